@@ -1,0 +1,3 @@
+from umbracast.cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""`umbracast demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import umbracast as uc
+from umbracast.cli.options import option
+from umbracast.cli.progress import with_progress
+from umbracast.errors import InputError
+
+_FPS = 12.5
+
+
+def demo(
+    output: Annotated[
+        Path, option("FOLDER", "Where to write. By default umbracast-demo.", "--output", "-o")
+    ] = Path("umbracast-demo"),
+) -> None:
+    """Draw the built-in scenes with hard, PCF and PCSS shadows side by side."""
+    from umbracast.demo.comparison import Comparison
+    from umbracast.demo.scenes import ball, still_life
+
+    renderer = uc.Renderer()
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{output}: cannot make this folder ({error.strerror})") from error
+
+    def wrote(name: str, what: str) -> None:
+        typer.echo(f"Wrote {output / name}: {what}")
+
+    typer.echo(f"Drawing on {renderer.adapter}")
+    uc.save_image(Comparison(still_life(), (600, 560)).draw(), output / "still-life.png")
+    wrote("still-life.png", "hard, PCF and PCSS; only PCSS is sharp where things touch")
+    circling = Comparison(ball(), (320, 280))
+    steps = with_progress(range(round(ball().duration * _FPS)), "Rendering")
+    uc.save_movie((circling.draw(step / _FPS) for step in steps), output / "ball.gif", _FPS)
+    wrote("ball.gif", "the same three under a circling lamp")
+    for name, scene in ("still-life.toml", still_life()), ("ball.toml", ball()):
+        uc.save_scene(scene, output / name)
+        wrote(name, "the scene, to edit and pass to `umbracast render`")

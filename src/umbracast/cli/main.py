@@ -1,0 +1,30 @@
+"""Runs a command, and turns faults and warnings into single lines."""
+
+import sys
+import warnings
+
+import typer
+
+from umbracast.cli import demo, info, render
+from umbracast.errors import UmbracastError
+
+app = typer.Typer(
+    help="What does this light, eye or camera reach? Shadows that need no tuning.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in demo.demo, info.info, render.render:
+    app.command()(command)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app()
+    except UmbracastError as error:
+        sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: there is not enough memory for this")

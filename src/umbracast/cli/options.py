@@ -1,0 +1,43 @@
+"""Arguments and options that mean the same in every command."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from umbracast.errors import InputError
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A model (glTF, GLB, OBJ, PLY, STL) or a scene .toml.")
+]
+Up = Annotated[str | None, option("AXIS", "The model's upward axis. By default y for glTF and OBJ, else z.")]
+Units = Annotated[
+    str | None, option("UNIT", "The model's units: m (default), cm, mm, km, in, ft, or a factor.")
+]
+Size = Annotated[
+    str | None, option("WxH", "The picture's size in pixels. By default the camera's, or 1280x720.")
+]
+
+
+def numbers(text: str, name: str, form: str) -> list[float]:
+    """The numbers typed for option `name`, which must be as many as in `form`, such as "X,Y,Z"."""
+    parts = re.split(r"\s*[,;xX×]\s*|\s+", text.strip("()[] "))
+    try:
+        if len(parts) == len(re.split("[,x]", form)):
+            return [float(part) for part in parts]
+    except ValueError:
+        pass
+    raise InputError(f"{name}: expected {form}, got '{text}'")
+
+
+def size_of(text: str) -> tuple[int, int]:
+    width, height = numbers(text, "--size", "WxH")
+    if not (width.is_integer() and height.is_integer()):
+        raise InputError(f"--size: expected whole numbers, got '{text}'")
+    return int(width), int(height)

@@ -1,0 +1,105 @@
+"""Applies command-line options to a scene."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from umbracast.cli.options import numbers, size_of
+from umbracast.errors import InputError, about
+from umbracast.io.files import recording_reads
+from umbracast.scene import space, staging
+from umbracast.scene.camera import DEFAULT_SIZE, Camera
+from umbracast.scene.lights import DirectionalLight
+from umbracast.scene.lights import aim as direction_to
+from umbracast.scene.scene import Scene
+
+
+@contextmanager
+def guarding_inputs(output: Path) -> Iterator[None]:
+    """Refuses an output that is one of the files read in the block, such as a model's own texture."""
+    with recording_reads() as inputs:
+        yield
+    if output.exists() and any(output.samefile(file) for file in inputs):
+        raise InputError(f"{output}: this is one of the inputs; choose another output with -o")
+
+
+def assign(item: object, **given: object) -> None:
+    """Sets those of the options that were given."""
+    for name, value in given.items():
+        if value is not None:
+            with about(f"--{name.replace('_', '-')}"):
+                setattr(item, name, value)
+
+
+def light(scene: Scene, view: str | None, sun: str | None) -> None:
+    if not scene.lights:
+        with about("--view"):
+            scene.items += staging.studio_lights(
+                numbers(view, "--view", "AZ,EL")[0] if view else staging.FRONT
+            )
+    if sun:
+        azimuth, elevation = numbers(sun, "--sun", "AZ,EL")
+        with about("--sun"):
+            new = DirectionalLight.from_angles(azimuth, elevation)
+        main = next(iter(scene.all_of(DirectionalLight)), None) or scene.add(new)
+        main.direction, main.position = new.direction, None
+
+
+def shadows(scene: Scene, shadow: str | None, light_size: float | None, **settings: object) -> None:
+    """Sets up the lights that cast shadows, or all of them if none does."""
+    for each in [light for light in scene.lights if light.shadow] or scene.lights:
+        assign(each, shadow=shadow, **settings)
+        if light_size is not None:
+            with about("--light-size"):
+                setattr(
+                    each, "angular_diameter" if isinstance(each, DirectionalLight) else "radius", light_size
+                )
+
+
+def aim(
+    scene: Scene,
+    size: str | None,
+    view: str | None,
+    position: str | None,
+    target: str | None,
+    vfov: float | None,
+    *,
+    orthographic: bool,
+    turntable: bool,
+) -> None:
+    """Leaves the scene with a camera."""
+    if position and (view or orthographic):
+        raise InputError(
+            "--position places the camera, and --view and --orthographic frame the scene; give one kind"
+        )
+    own = scene.camera
+    pixels = size_of(size) if size else own.size if own else DEFAULT_SIZE
+    if position and not own:
+        with about("--position"):
+            camera = Camera(numbers(position, "--position", "X,Y,Z"), scene.bounds.mean(0), size=pixels)
+    elif view or orthographic or not own:
+        azimuth, elevation = numbers(view, "--view", "AZ,EL") if view else (staging.FRONT, None)
+        if own and not view:
+            azimuth, elevation = space.angles(-own.axes[2])
+        camera = staging.frame(
+            scene,
+            pixels,
+            azimuth=azimuth,
+            elevation=elevation,
+            vfov=staging.FRAMING_VFOV if vfov is None else vfov,
+            orthographic=orthographic,
+            all_round=turntable,
+        )
+    else:
+        camera = own
+    if vfov is not None:
+        camera.hfov = None
+    assign(
+        camera,
+        size=pixels,
+        vfov=vfov,
+        position=position and numbers(position, "--position", "X,Y,Z"),
+        target=target and numbers(target, "--target", "X,Y,Z"),
+    )
+    direction_to(camera.position, camera.target)
+    scene.camera = camera

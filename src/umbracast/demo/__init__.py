@@ -1,0 +1,1 @@
+"""Procedural scenes that show what Umbracast does."""

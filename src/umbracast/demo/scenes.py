@@ -1,0 +1,83 @@
+"""The scenes that show shadows."""
+
+import numpy as np
+
+from umbracast.scene.camera import Camera
+from umbracast.scene.lights import DirectionalLight, PointLight
+from umbracast.scene.material import Material
+from umbracast.scene.orbit import Orbit
+from umbracast.scene.primitives import box, plane, sphere
+from umbracast.scene.scene import Scene
+
+
+def ball() -> Scene:
+    """A ball over a plane, and a lamp that circles it."""
+    return Scene(
+        [
+            plane(60, material=Material("#d9dde3", specular=0), name="floor"),
+            sphere(
+                0.7,
+                translation=(0, 0, 1.05),
+                material=Material("#e4572e", specular=0.5, shininess=70),
+                name="ball",
+            ),
+            PointLight(
+                (-2.0, 0.6, 3.5),
+                radius=0.22,
+                intensity=15,
+                color="#fff3df",
+                marker=True,
+                pcf_radius=3,
+                orbit=Orbit(4),
+            ),
+            Camera((0, -9, 5), (0, 0, 1.25), hfov=40),
+        ],
+        ambient=0.06,
+        background="#14161c",
+    )
+
+
+def still_life() -> Scene:
+    """Things that stand on a table under a wide, low light, so that shadows soften as they lengthen."""
+
+    def glaze(color: str) -> Material:
+        return Material(color, specular=0.45, shininess=90)
+
+    wood = Material("#b9834f", specular=0.08)
+    slats = np.stack([np.arange(6) * 0.19, np.zeros(6), np.zeros(6)], 1)
+    return Scene(
+        [
+            plane(40, material=Material("#f1ebe0", specular=0), name="table"),
+            box(
+                (0.07, 0.07, 1.5),
+                instances=slats,
+                translation=(-1.45, 0.25, 0.75),
+                rotation=(0, 0, 52),
+                material=wood,
+                name="slats",
+            ),
+            box(
+                0.62,
+                translation=(0.25, 1.15, 0.31),
+                rotation=(0, 0, 28),
+                material=glaze("#2a7f8e"),
+                name="block",
+            ),
+            sphere(0.27, translation=(0.25, 1.15, 0.89), material=glaze("#f2b134"), name="lemon"),
+            sphere(0.38, translation=(-0.72, -0.72, 0.38), material=glaze("#d9482b"), name="ball"),
+            box(
+                (0.09, 0.09, 0.9),
+                translation=(-0.05, -1.5, 0.45),
+                rotation=(0, 0, 20),
+                material=glaze("#30394a"),
+                name="post",
+            ),
+            DirectionalLight.from_angles(
+                268, 33, intensity=1.15, color="#fff1dc", angular_diameter=6, pcf_radius=5
+            ),
+            DirectionalLight.from_angles(160, 45, intensity=0.2, color="#cfe0ff", shadow=None),
+            Camera((1.0, -6.4, 5.2), (-0.02, 0.05, 0.35), hfov=26),
+        ],
+        ambient=0.12,
+        background="#f1ebe0",
+    )

@@ -1,0 +1,42 @@
+"""What Umbracast raises, and how a message comes to name its source."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UmbracastError(Exception):
+    """A fault whose message is written for the user."""
+
+
+class InputError(UmbracastError, ValueError):
+    """A file or value that cannot be used."""
+
+
+class GraphicsError(UmbracastError, RuntimeError):
+    """No graphics adapter can do the job."""
+
+
+class UmbracastWarning(UserWarning):
+    """Part of a file was left out; the rest is whole."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, UmbracastWarning, stacklevel=2)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Puts `subject`, such as a file or a key, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error.__cause__
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a word that is not among `known`."""
+    choices = list(known)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"use one of {', '.join(choices)}"

@@ -1,0 +1,64 @@
+"""Still pictures."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from umbracast.errors import InputError, warn
+from umbracast.io.files import PathLike, damaged, output_suffix, reading, writing
+from umbracast.scene.color import as_image
+from umbracast.scene.values import Pixels
+
+STILL_SUFFIXES = (".png", ".jpg", ".jpeg")
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "TGA", "DDS", "PPM")
+
+
+def decode_image(data: bytes, *, upright: bool) -> Pixels:
+    """RGBA bytes. `upright` applies a photo's EXIF orientation, which textures must ignore."""
+    with damaged("image"):
+        try:
+            picture: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        except UnidentifiedImageError:
+            raise InputError(f"this is not an image in a known format ({', '.join(_FORMATS)})") from None
+        if upright:
+            ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode.startswith("I;16"):  # Pillow would clip these rather than scale them
+            return as_image(np.asarray(picture) >> 8)
+        return as_image(picture)
+
+
+def load_image(path: PathLike) -> Pixels:
+    """An image file as upright RGBA bytes, (height, width, 4)."""
+    with reading(path) as file:
+        return decode_image(file.read_bytes(), upright=True)
+
+
+def texture_image(model: PathLike, name: str, fetch: Callable[[], bytes]) -> Pixels | None:
+    """A model's texture. One that is missing or broken costs a warning, not the model."""
+    try:
+        return decode_image(fetch(), upright=False)
+    except (InputError, OSError) as error:
+        cause = str(error).replace(f"'{name}'", "it")
+        warn(f"{model}: the texture '{name}' is left out: {cause}")
+        return None
+
+
+def flatten(picture: ArrayLike) -> Image.Image:
+    """The picture over white, for formats that have no alpha."""
+    rgba = Image.fromarray(as_image(picture))
+    if rgba.getchannel("A").getextrema() != (255, 255):
+        rgba = Image.alpha_composite(Image.new("RGBA", rgba.size, "white"), rgba)
+    return rgba.convert("RGB")
+
+
+def save_image(picture: ArrayLike, path: PathLike) -> None:
+    """Writes a grey, RGB or RGBA array, of bytes or of floats in 0–1, as PNG or JPEG."""
+    suffix = output_suffix(path, STILL_SUFFIXES)
+    with writing(path) as scratch:
+        if suffix == ".png":
+            Image.fromarray(as_image(picture)).save(scratch, compress_level=3)
+        else:
+            flatten(picture).save(scratch, quality=93, subsampling=0)

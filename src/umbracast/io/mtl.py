@@ -1,0 +1,71 @@
+"""Materials from an OBJ's MTL files."""
+
+import functools
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from umbracast.io.files import companion
+from umbracast.io.images import texture_image
+from umbracast.scene.color import to_srgb
+from umbracast.scene.material import SHINIEST, Material, Texture
+from umbracast.scene.values import Pixels
+
+
+def materials_of(parsed: list[Any], text: str, model: Path, folder: Path) -> list[Material]:
+    """Materials from what tinyobjloader `parsed` of `text`, which lay in `folder`."""
+    blocks = re.findall(
+        r"^[ \t]*newmtl[ \t]+([^\n]*)(.*?)(?=^[ \t]*newmtl|\Z)", text, re.MULTILINE | re.DOTALL
+    )
+    lines_of = {name.strip(): _lines(body) for name, body in blocks}
+
+    @functools.cache
+    def image(name: str) -> Pixels | None:
+        return (
+            texture_image(model, name, lambda: companion(model, name, folder).read_bytes()) if name else None
+        )
+
+    def material(given: Any) -> Material:
+        lines = lines_of.get(given.name.strip(), {})
+        picture, mask, glow = map(image, (given.diffuse_texname, given.alpha_texname, given.emissive_texname))
+        # The texture takes the place of Kd, as in Blender, which writes a grey Kd beside it.
+        tint = 1 if picture is not None else to_srgb(given.diffuse) if "kd" in lines else 0.8
+        if mask is not None:
+            picture = _masked(picture, mask)
+        texture = None
+        if picture is not None:
+            texture = Texture(picture, "clamp" if "-clamp on" in lines.get("map_kd", "") else "repeat")
+        emissive = [float(word) for word in re.findall(r"\d*\.?\d+(?:[eE][-+]?\d+)?", lines.get("ke", ""))][
+            :3
+        ]
+        return Material(
+            tint,
+            texture=texture,
+            specular=float(np.clip(np.mean(given.specular), 0, 1)) * min(max(given.shininess, 0) / 30, 1),
+            shininess=min(max(given.shininess, 1), SHINIEST),
+            emissive=1
+            if glow is not None
+            else 0
+            if "map_ke" in lines
+            else to_srgb(np.resize(emissive or 0, 3)),
+            emissive_texture=glow,
+            # Exporters disagree on which way `Tr` runs, and none means a wholly invisible material.
+            opacity=given.dissolve if 0 < given.dissolve < 1 else 1,
+        )
+
+    return [material(given) for given in parsed]
+
+
+def _lines(body: str) -> dict[str, str]:
+    """What tinyobjloader does not pass on, by lower-case keyword."""
+    return {key.lower(): rest for key, rest in re.findall(r"^[ \t]*(\w+)[ \t]+([^\n]*)", body, re.MULTILINE)}
+
+
+def _masked(picture: Pixels | None, mask: Pixels) -> Pixels:
+    alpha = Image.fromarray(mask[..., 3 if mask[..., 3].min() < 255 else 1])
+    combined = Image.new("RGBA", alpha.size, "white") if picture is None else Image.fromarray(picture).copy()
+    combined.putalpha(alpha.resize(combined.size))
+    return np.asarray(combined)

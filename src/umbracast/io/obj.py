@@ -1,0 +1,125 @@
+"""Wavefront OBJ with its MTL, through tinyobjloader."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tinyobjloader
+
+from umbracast.errors import InputError, warn
+from umbracast.io.files import companion
+from umbracast.io.mtl import materials_of
+from umbracast.io.polygons import triangulate
+from umbracast.scene import values
+from umbracast.scene.material import Material
+from umbracast.scene.mesh import Mesh
+from umbracast.scene.values import Floats, Integers
+
+# tinyobjloader reads a missing or unreadable number as zero, and skips a face that is cut short.
+_NUMBER = r"[ \t]++[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+(?![^\s#])"
+_BAD_LINE = re.compile(rf"\n[ \t]*+(v\b(?!{_NUMBER * 3})|f\b(?!(?:[ \t]++-?+\d\S*+){{3}}))[^\n]*", re.ASCII)
+_LIBRARY = re.compile(r"\n[ \t]*+mtllib[ \t]+([^\n]+)")
+_COLORED_VERTEX = re.compile(rf"\n[ \t]*+v{_NUMBER * 6}", re.ASCII)
+
+
+def read_obj(file: Path) -> list[Mesh]:
+    text = "\n" + file.read_text("utf-8-sig", "replace").replace("\\\n", " ")
+    if bad := _BAD_LINE.search(text):
+        cause = "a vertex needs three finite numbers" if bad[1] == "v" else "a face needs three corners"
+        raise InputError(
+            f"line {text.count(chr(10), 0, bad.start()) + 1} is '{bad[0].strip()[:60]}', but {cause}"
+        )
+    libraries = _libraries(file, text)
+    mtl = "\n".join(library.read_text("utf-8-sig", "replace") for library in libraries)
+    reader, config = tinyobjloader.ObjReader(), tinyobjloader.ObjReaderConfig()
+    config.triangulate = False
+    if not reader.ParseFromString("mtllib given\n" + text if libraries else text, mtl, config):
+        raise InputError(f"the OBJ is damaged ({' '.join(reader.Error().split())})")
+    unknown = sorted(set(re.findall(r"material \[ '(.*)' \] not found", reader.Warning())))
+    if unknown and (libraries or not _LIBRARY.search(text)):
+        warn(f"{file}: no MTL file defines the materials {', '.join(unknown)}, so they are drawn grey")
+    materials = materials_of(reader.GetMaterials(), mtl, file, libraries[0].parent) if libraries else []
+    return _meshes(reader, materials, colored=bool(_COLORED_VERTEX.search(text)))
+
+
+def _libraries(file: Path, text: str) -> list[Path]:
+    found = []
+    for line in dict.fromkeys(_LIBRARY.findall(text)):
+        for name in re.split(r"(?<=\.mtl)\s+", line.strip(), flags=re.IGNORECASE):
+            try:
+                found.append(companion(file, name))
+            except InputError as error:
+                warn(f"{file}: its materials are drawn grey: {error}")
+    return found
+
+
+def _meshes(reader: Any, materials: list[Material], *, colored: bool) -> list[Mesh]:
+    # The `numpy_` accessors repeat one value under NumPy 2, so everything comes through lists.
+    attributes, shapes = reader.GetAttrib(), [shape.mesh for shape in reader.GetShapes()]
+    if not any(shape.num_face_vertices for shape in shapes):
+        return []
+
+    def joined(lists: Any) -> Integers:
+        return np.concatenate([np.array(part, np.int64) for part in lists])
+
+    vertices = values.floats(None, 3)(np.reshape(attributes.vertices, (-1, 3)))
+    normals = np.reshape(attributes.normals, (-1, 3))
+    uv = np.reshape(attributes.texcoords, (-1, 2)) * (1, -1) + (0, 1)
+    colors = np.reshape(attributes.colors, (-1, 3)) if colored else None
+    if colors is not None:
+        colors = np.clip(colors / (255 if colors.max() > 1.5 else 1), 0, 1)
+
+    vertex_of = _within(joined(shape.vertex_indices() for shape in shapes), vertices, "vertex")
+    absent = np.full_like(vertex_of, -1)
+    normal_of = (
+        _within(joined(s.normal_indices() for s in shapes), normals, "normal") if len(normals) else absent
+    )
+    uv_of = _within(joined(s.texcoord_indices() for s in shapes), uv, "texture") if len(uv) else absent
+    triangles, polygons = triangulate(
+        vertices[vertex_of], joined(shape.num_face_vertices for shape in shapes)
+    )
+    material_of = joined(shape.material_ids for shape in shapes)[polygons]
+
+    meshes = []
+    order = np.argsort(material_of, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(material_of[order])) + 1):
+        corners, index = triangles[group].ravel(), material_of[group[0]]
+        kept, faces = _share_corners(vertex_of[corners], normal_of[corners], uv_of[corners])
+        kept = corners[kept]
+        meshes.append(
+            Mesh(
+                vertices[vertex_of[kept]],
+                faces.reshape(-1, 3),
+                material=materials[index] if index >= 0 else Material(1) if colored else None,
+                normals=_pick(normals, normal_of[kept]),
+                uv=_pick(uv, uv_of[kept]),
+                colors=None if colors is None else colors[vertex_of[kept]],
+            )
+        )
+    return meshes
+
+
+def _within(indices: Integers, table: Floats, what: str) -> Integers:
+    if indices.max() >= len(table):
+        raise InputError(
+            f"a face has {what} index {indices.max() + 1}, out of range for the {len(table)} given"
+        )
+    return indices
+
+
+def _share_corners(first: Integers, *others: Integers) -> tuple[Integers, Integers]:
+    """One corner for each distinct mix of indices, and which of those each corner is."""
+    labels = first
+    for other in others:
+        if other.max() >= 0:
+            labels = np.unique(labels * (other.max() + 2) + other + 1, return_inverse=True)[1]
+    shared = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    kept = np.empty(shared.max() + 1, int)
+    kept[shared] = np.arange(len(shared))
+    return kept, shared
+
+
+def _pick(table: Floats, indices: Integers) -> Floats | None:
+    """Rows of `table`, with zeros where the index is -1. A zero normal is shaded flat."""
+    return np.where(indices[:, None] < 0, 0, table[indices]) if indices.max() >= 0 else None

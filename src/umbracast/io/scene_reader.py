@@ -1,0 +1,178 @@
+"""Reads a scene from TOML."""
+
+import functools
+import inspect
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from umbracast.errors import InputError, about, suggest
+from umbracast.io.files import PathLike, damaged, reading
+from umbracast.io.images import load_image
+from umbracast.io.models import load_model
+from umbracast.io.scene_format import LIGHTS, VERSION
+from umbracast.scene import primitives, values
+from umbracast.scene.camera import Camera
+from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.material import Material, Texture
+from umbracast.scene.mesh import Mesh, MeshOptions, Solid
+from umbracast.scene.model import Model
+from umbracast.scene.orbit import Orbit
+from umbracast.scene.scene import Scene
+
+Table = dict[str, Any]
+Made = TypeVar("Made")
+_SHAPES: dict[str, Callable[..., Mesh]] = {
+    "box": primitives.box,
+    "plane": primitives.plane,
+    "sphere": primitives.sphere,
+}
+
+
+def read_scene(path: PathLike) -> Scene:
+    with reading(path) as file:
+        try:
+            table = tomllib.loads(file.read_text("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError("this is not UTF-8 text; save it with that encoding") from None
+        except tomllib.TOMLDecodeError as error:
+            hint = "; write paths with / or in 'single quotes'" if re.search(r"hex|'\\'", str(error)) else ""
+            raise InputError(f"this is not valid TOML: {error}{hint}") from None
+        return _Reader(file.parent).scene(_table(table))
+
+
+def _table(value: object) -> Table:
+    """A table whose keys may have been typed in any letter case, and with hyphens."""
+    if not isinstance(value, dict):
+        raise values.expected("a table", value)
+    table = {
+        key.strip().lower().replace("-", "_").replace("colour", "color"): item for key, item in value.items()
+    }
+    if len(table) < len(value):
+        raise InputError(f"a key is given twice, in different spellings, among {', '.join(value)}")
+    return table
+
+
+def _make(
+    maker: Callable[..., Made], table: Table, also: Iterable[str] = (), taken: Iterable[str] = ()
+) -> Made:
+    """Calls `maker` with the table. It takes `also` as keywords too; `taken` keys were read already."""
+    parameters = [p for p in inspect.signature(maker).parameters.values() if p.kind != p.VAR_KEYWORD]
+    known = [p.name for p in parameters if p.name != "contents"] + list(also)
+    for key in table:
+        if key not in known:
+            raise InputError(f"unknown key '{key}'; {suggest(key, [*known, *taken])}")
+    for parameter in parameters:
+        if parameter.default is parameter.empty and parameter.name not in table:
+            raise InputError(f"'{parameter.name}' is missing")
+    return maker(**table)
+
+
+class _Reader:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._array = functools.cache(self._read_array)  # so that meshes which shared arrays still do
+        self._image = functools.cache(lambda name: load_image(self.path(name)))
+
+    def scene(self, table: Table) -> Scene:
+        with about("version"):
+            version = values.whole(1, 10**6)(table.pop("version", 1))
+            if version > VERSION:
+                raise InputError(f"this Umbracast reads up to {VERSION}, not {version}; upgrade it")
+        readers = {"model": self.model, "mesh": self.mesh, "light": self.light}
+        kinds = [key for key in table if key in readers]
+        items = [item for kind in kinds for item in self.each(table, kind, readers[kind])]
+        self.nested(table, camera=self.camera)
+        scene = _make(Scene, table, taken=[*readers, "version"])
+        scene.items = items
+        return scene
+
+    def each(self, table: Table, key: str, read: Callable[[Table], Any]) -> list[Any]:
+        given, made = table.pop(key, []), []
+        for number, entry in enumerate(given if isinstance(given, list) else [given], 1):
+            with about(f"{key} {number}"):
+                made.append(read(_table(entry)))
+        return made
+
+    def nested(self, table: Table, **readers: Callable[[Any], object]) -> Table:
+        """Replaces the values of these keys, where they are present, by what their readers make of them."""
+        for key in readers.keys() & table.keys():
+            with about(key):
+                table[key] = readers[key](table[key])
+        return table
+
+    def path(self, name: object) -> Path:
+        return self._folder / Path(values.instance_of(str)(name).replace("\\", "/")).expanduser()
+
+    def model(self, table: Table) -> Model:
+        def from_file(file: str, up: str | None = None, units: str | float = "m", **settings: Any) -> Model:
+            model = load_model(self.path(file), up=up, units=units)
+            for name, value in settings.items():
+                setattr(model, name, value)
+            return model
+
+        if "mesh" not in table:
+            return _make(from_file, table, Solid.settings())
+        meshes = self.each(table, "mesh", self.mesh)
+        return _make(functools.partial(Model, meshes), table)
+
+    def mesh(self, table: Table) -> Mesh:
+        arrays = dict.fromkeys(("vertices", "faces", "normals", "uv", "colors", "instances"), self.array)
+        self.nested(table, material=self.material, **arrays)
+        if "shape" not in table:
+            return _make(Mesh, table, taken=["shape"])
+        with about("shape"):
+            shape = _SHAPES[values.choice(*_SHAPES)(table.pop("shape"))]
+        return _make(shape, table, MeshOptions.__annotations__)
+
+    def material(self, value: object) -> Material:
+        return _make(
+            Material, self.nested(_table(value), texture=self.texture, emissive_texture=self.texture)
+        )
+
+    def texture(self, value: object) -> Texture:
+        return _make(
+            Texture,
+            self.nested(_table({"image": value} if isinstance(value, str) else value), image=self.image),
+        )
+
+    def image(self, value: object) -> object:
+        return self._image(value) if isinstance(value, str) and ".npz#" not in value else self.array(value)
+
+    def array(self, value: object) -> object:
+        return self._array(value) if isinstance(value, str) else value
+
+    def _read_array(self, reference: str) -> object:
+        name, _, key = reference.rpartition("#")
+        if not name:
+            raise values.expected("numbers, or a reference such as 'scene.npz#name'", reference)
+        with (
+            reading(self.path(name)) as file,
+            damaged("array file"),
+            np.load(file, allow_pickle=False) as arrays,
+        ):
+            return values.frozen(arrays[key], arrays[key].dtype)
+
+    def light(self, table: Table) -> Light:
+        if "type" not in table:
+            raise InputError(f"'type' is missing; use one of {', '.join(LIGHTS)}")
+        with about("type"):
+            kind = LIGHTS[values.choice(*LIGHTS)(table.pop("type"))]
+        self.nested(table, orbit=self.orbit)
+        if kind is DirectionalLight and "direction" not in table:
+            settings = [name for name in kind.settings() if name != "direction"]
+            if "azimuth" in table or "elevation" in table:
+                return _make(DirectionalLight.from_angles, table, settings)
+            if "position" in table:
+                return _make(DirectionalLight.from_position, table, settings)
+        return _make(kind, table)
+
+    def camera(self, value: object) -> Camera:
+        return _make(Camera, self.nested(_table(value), orbit=self.orbit))
+
+    def orbit(self, value: object) -> Orbit:
+        return _make(Orbit, _table(value))

@@ -1,0 +1,30 @@
+"""Keeps what the last frame used."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+Value = TypeVar("Value")
+
+
+class FrameCache:
+    """Holds what the last picture used, and what the last other call did, so that neither evicts the other."""
+
+    def __init__(self) -> None:
+        self._picture: dict[Hashable, Any] = {}
+        self._aside: dict[Hashable, Any] = {}
+        self._current: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        for kept in self._current, self._picture, self._aside:
+            if key in kept:
+                return cast(Value, self._current.setdefault(key, kept[key]))
+        value = self._current[key] = make()
+        return value
+
+    def sweep(self, *, aside: bool) -> None:
+        """Ends a call. What it asked for takes the place of what the last call of its kind did."""
+        if aside:
+            self._aside = self._current
+        else:
+            self._picture = self._current
+        self._current = {}

@@ -1,0 +1,135 @@
+"""Fits a directional light's map to where its shadows can be seen.
+
+Sample distribution shadow maps: Lauritzen, Salvi and Lefohn, 2011.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from umbracast.render.layers import Receivers
+from umbracast.scene import space
+from umbracast.scene.values import Floats
+
+MOST_CASCADES = 4
+_ONE_CASCADE_SPAN = 5
+#: A box keeps serving until it is this many times wider than needed.
+_TOLERANCE = 1.6
+#: Room that a box is given to move in, once the camera is seen to move.
+_HEADROOM = 0.1
+_SIZES_AN_OCTAVE = 16
+_BORDER_TEXELS = 6
+#: Penumbrae widen a box by no more than this share. Wider ones are cut short at the picture's edge.
+_MOST_PENUMBRA = 0.06
+
+
+class Fit(NamedTuple):
+    #: The distances from the camera at which the cascades start and end.
+    splits: Floats
+    #: A box (2, 2) for each cascade, in metres along the light's right and down.
+    boxes: list[Floats]
+
+
+def fit_whole(axes: Floats, casters: Floats, size: int) -> Fit:
+    box = space.box_of(space.corners(casters) @ axes[:2].T)
+    return Fit(np.array([0, np.inf]), [_snapped(_grown(box, 0, size, casters), size)])
+
+
+def fit_view(
+    axes: Floats, casters: Floats, size: int, spread: float, receivers: Receivers, kept: Fit | None
+) -> Fit:
+    """Boxes around the receivers that the casters can shadow. Those of `kept` stay for as long as they serve.
+
+    `spread` is how far a penumbra reaches for each metre from its caster.
+    """
+    shadow = space.box_of(space.corners(casters) @ axes[:2].T)
+    stretches = _Stretches(receivers, axes)
+    penumbra = spread * space.diagonal(casters)
+    stretches.clip(shadow + np.array([[-4], [4]]) * penumbra)
+    if not len(stretches.near):
+        return (
+            kept
+            if kept and len(kept.boxes) == 1 and _holds(kept.boxes[0], shadow)
+            else fit_whole(axes, casters, size)
+        )
+
+    parallel_view = not receivers.spread[0, 1]
+    far = float(stretches.far.max())
+    near = max(float(stretches.near.min()), far * 1e-5)
+    span = 1 if parallel_view else far / near
+    count = 1 if span <= _ONE_CASCADE_SPAN else min(MOST_CASCADES, math.ceil(math.log(span, 3)))
+    splits = np.array([0, np.inf]) if parallel_view else np.geomspace(near, far, count + 1)
+    if kept and not parallel_view and np.allclose(kept.splits[[0, -1]], (near, far), _TOLERANCE - 1, 0):
+        splits = kept.splits
+
+    boxes = []
+    for index, (start, end) in enumerate(itertools.pairwise([-np.inf, *splits[1:-1], np.inf])):
+        seen = stretches.box(start, end)
+        needed = np.clip(seen, *shadow) if seen is not None else shadow
+        reach = min(penumbra, _MOST_PENUMBRA * float(np.ptp(needed, axis=0).max()))
+        needed = _grown(np.clip(needed + np.array([[-reach], [reach]]), *shadow), 0, size, casters)
+        old = kept.boxes[index] if kept and len(kept.splits) == len(splits) else None
+        if old is None or (np.ptp(old, axis=0) > _TOLERANCE * np.ptp(needed, axis=0)).any():
+            boxes.append(_snapped(needed, size))
+        elif _holds(old, needed):
+            boxes.append(old)
+        else:
+            roomy = np.clip(_grown(needed, _HEADROOM, size, casters), *_grown(shadow, 0, size, casters))
+            boxes.append(_snapped(space.box_of(np.r_[roomy, needed]), size))
+    return Fit(splits, boxes)
+
+
+class _Stretches:
+    """Receivers as the light sees them: rows x and y, with a column for each."""
+
+    def __init__(self, receivers: Receivers, axes: Floats) -> None:
+        self.starts, self.directions = axes[:2] @ receivers.starts.T, axes[:2] @ receivers.directions.T
+        self.near, self.far, self.spread = receivers.near, receivers.far, receivers.spread.T
+
+    def clip(self, box: Floats) -> None:
+        """Keeps only what lies over `box`."""
+        reach = self.spread[0] + self.spread[1] * self.far
+        steps = np.where(np.abs(self.directions) < 1e-12, 1e-12, self.directions)
+        low, high = (
+            (box[0, :, None] - reach - self.starts) / steps,
+            (box[1, :, None] + reach - self.starts) / steps,
+        )
+        near = np.maximum(self.near, np.minimum(low, high).max(0))
+        far = np.minimum(self.far, np.maximum(low, high).min(0))
+        left = near <= far
+        self.near, self.far = near[left], far[left]
+        self.starts, self.directions, self.spread = (
+            a[:, left] for a in (self.starts, self.directions, self.spread)
+        )
+
+    def box(self, start: float, end: float) -> Floats | None:
+        """The box around what lies between these distances from the camera."""
+        within = (self.near <= end) & (self.far >= start)
+        if not within.any():
+            return None
+        ends = np.stack([np.maximum(self.near, start), np.minimum(self.far, end)])
+        points = self.starts[:, None] + ends * self.directions[:, None]
+        reach = self.spread[0] + self.spread[1] * ends
+        low = (points - reach).min((1, 2), where=within, initial=np.inf)
+        return np.stack([low, (points + reach).max((1, 2), where=within, initial=-np.inf)])
+
+
+def _holds(outer: Floats, inner: Floats) -> bool:
+    return bool((outer[0] <= inner[0]).all() and (outer[1] >= inner[1]).all())
+
+
+def _grown(box: Floats, share: float, size: int, casters: Floats) -> Floats:
+    """Wider by `share` each way and by a border of texels, and never a sliver."""
+    sides = box[1] - box[0]
+    sides = np.maximum(sides, max(sides.max() / 16, 1e-5 * space.diagonal(casters)))
+    half = sides * (0.5 + share + _BORDER_TEXELS / size)
+    return np.asarray(box.mean(0) + np.stack([-half, half]))
+
+
+def _snapped(box: Floats, size: int) -> Floats:
+    """On a fixed ladder of sizes and on whole texels, so that edges do not crawl as the camera moves."""
+    texel = 2 ** (np.ceil(np.log2((box[1] - box[0]) / (size - 1)) * _SIZES_AN_OCTAVE) / _SIZES_AN_OCTAVE)
+    low = np.floor(box.mean(0) / texel - (size - 1) / 2) * texel
+    return np.stack([low, low + size * texel])

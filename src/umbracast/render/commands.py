@@ -1,0 +1,168 @@
+"""Records passes for the device, and reads results back."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from umbracast.render.device import DEPTH, Size, Surface, SurfacePool, shared_device
+from umbracast.render.program import Inputs, Program
+
+_ALIGNMENT = 256
+_CONSTANT_BYTES = 1 << 16
+_BLENDS = {"over": ("one", "one-minus-src-alpha"), "add": ("one", "one")}
+
+
+@dataclass
+class FrameStats:
+    """The work that a frame took. What was cached does not count."""
+
+    #: Cascades and faces drawn from lights.
+    depth_passes: int = 0
+    #: Passes over the triangles from the camera.
+    surface_passes: int = 0
+    #: Triangles sent to the device, over all passes.
+    triangles: int = 0
+
+
+class Commands:
+    def __init__(self) -> None:
+        self.device = shared_device()
+        self.pool = SurfacePool(self.device)
+        self.stats = FrameStats()
+        self._encoder: Any = None
+        self._constants: Any = None
+        self._staged = np.zeros(_CONSTANT_BYTES // 4, np.float32)
+        self._used = 0
+        self._readable: Any = None
+
+    @property
+    def encoder(self) -> Any:
+        if self._encoder is None:
+            self._encoder = self.device.raw.create_command_encoder()
+        return self._encoder
+
+    def bind(self, program: Program, inputs: Inputs) -> Any:
+        """A bind group with the program's constants and resources, taken from `inputs` by name."""
+        packed = program.pack(inputs)
+        if self._constants is None or self._used + packed.nbytes > _CONSTANT_BYTES:
+            self._write_constants()
+            self._constants = self.device.raw.create_buffer(size=_CONSTANT_BYTES, usage="UNIFORM|COPY_DST")
+        offset = self._used
+        self._staged[offset // 4 :][: len(packed)] = packed
+        self._used += -(-packed.nbytes // _ALIGNMENT) * _ALIGNMENT
+        entries = [
+            {"binding": 0, "resource": {"buffer": self._constants, "offset": offset, "size": packed.nbytes}}
+        ]
+        for number, name, kind in program.bindings:
+            given = self.device.sampler() if kind == "NearestSampler" else inputs[name] or _placeholder(kind)
+            entries.append(
+                {"binding": number, "resource": given.view if isinstance(given, Surface) else given}
+            )
+        return self.device.raw.create_bind_group(layout=program.group_layout, entries=entries)
+
+    def begin(self, *colors: Surface, depth: Surface, clear: bool = True) -> Any:
+        """A pass over triangles. Cleared colours and depths are zero."""
+        load = "clear" if clear else "load"
+        return self.encoder.begin_render_pass(
+            color_attachments=[
+                {"view": color.view, "load_op": load, "store_op": "store"} for color in colors
+            ],
+            depth_stencil_attachment={
+                "view": depth.view,
+                "depth_clear_value": 0,
+                "depth_load_op": load,
+                "depth_store_op": "store",
+            },
+        )
+
+    def fill(
+        self,
+        program: Program,
+        inputs: Inputs,
+        target: Surface,
+        blend: str | None = None,
+        empty: tuple[float, ...] = (0, 0, 0, 0),
+    ) -> Surface:
+        """Runs a full-screen program over `target`, replacing it unless `blend` is "over" or "add".
+
+        A program that reads `surface_depth` must give `empty` where nothing is drawn, so that those pixels can be skipped.
+        """
+        depth = (
+            None if self.device.is_opengl else inputs.get("surface_depth")
+        )  # OpenGL cannot both test and read it
+        group = self.bind(program, inputs)
+        load = "load" if blend else "clear"
+        drawing = self.encoder.begin_render_pass(
+            color_attachments=[
+                {"view": target.view, "load_op": load, "store_op": "store", "clear_value": empty}
+            ],
+            depth_stencil_attachment=depth and {"view": depth.view, "depth_read_only": True},
+        )
+        drawing.set_pipeline(_fill_pipeline(program, target.format, blend, depth is not None))
+        drawing.set_bind_group(0, group)
+        drawing.draw(3)
+        drawing.end()
+        return target
+
+    def compute(self, program: Program, inputs: Inputs, size: Size, format: str) -> Surface:
+        """A new surface, filled by a full-screen program."""
+        return self.fill(program, inputs, self.pool.borrow(size, format))
+
+    def submit(self) -> None:
+        self._write_constants()
+        if self._encoder is not None:
+            encoder, self._encoder = self._encoder, None
+            self.device.raw.queue.submit([encoder.finish()])
+
+    def read(self, surface: Surface, dtype: DTypeLike, channels: int) -> NDArray[Any]:
+        """Finishes all work, and returns the surface as (height, width, channels)."""
+        width, height = surface.size
+        texel = np.dtype(dtype).itemsize * channels
+        stride = -(-width * texel // _ALIGNMENT) * _ALIGNMENT
+        if self._readable is None or self._readable.size < stride * height:
+            self._readable = self.device.raw.create_buffer(size=stride * height, usage="MAP_READ|COPY_DST")
+        buffer, self._readable = self._readable, None  # an interrupted read must not leave it half mapped
+        self.encoder.copy_texture_to_buffer(
+            {"texture": surface.raw}, {"buffer": buffer, "bytes_per_row": stride}, (width, height, 1)
+        )
+        self.submit()
+        buffer.map_sync("READ", 0, stride * height)
+        rows = np.frombuffer(buffer.read_mapped(0, stride * height, copy=False), np.uint8).reshape(
+            height, stride
+        )
+        result = rows[:, : width * texel].copy()
+        del rows
+        buffer.unmap()
+        self._readable = buffer
+        return result.view(dtype).reshape(height, width, channels)
+
+    def _write_constants(self) -> None:
+        if self._used:
+            self.device.raw.queue.write_buffer(self._constants, 0, self._staged[: self._used // 4])
+        self._used = 0
+
+
+@functools.cache
+def _fill_pipeline(program: Program, format: str, blend: str | None, skipping: bool) -> Any:
+    factors = blend and dict(zip(("src_factor", "dst_factor"), _BLENDS[blend], strict=True))
+    target = {"format": format, "blend": factors and {"color": factors, "alpha": factors}}
+    return shared_device().raw.create_render_pipeline(
+        layout=program.layout,
+        vertex={"module": program.module, "entry_point": "cover"},
+        fragment={"module": program.module, "entry_point": "fill", "targets": [target]},
+        depth_stencil={"format": DEPTH, "depth_write_enabled": False, "depth_compare": "less"}
+        if skipping
+        else None,
+    )
+
+
+@functools.cache
+def _placeholder(kind: str) -> Any:
+    """Stands in for a resource that a program's switches leave unread."""
+    device = shared_device()
+    if kind == "sampler":
+        return device.sampler()
+    return device.texture((1, 1), "r32uint" if kind == "texture_2d<u32>" else "rgba8unorm")

@@ -1,0 +1,194 @@
+"""What is nearest along each line from a viewpoint: the map behind shadows, projectors and viewsheds."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from umbracast.render.cascades import MOST_CASCADES, Fit
+from umbracast.render.commands import Commands
+from umbracast.render.device import DEPTH, Surface, shared_device
+from umbracast.render.draw_list import Pass
+from umbracast.render.frustum import Frustum, near_plane
+from umbracast.render.layers import read_depth
+from umbracast.render.program import program, shader_constant
+from umbracast.render.stage import Stage
+from umbracast.scene import space
+from umbracast.scene.values import Floats
+
+#: Right, down and forward of each face of a cube: +x, +y, +z, then -x, -y, -z.
+CUBE_AXES = [np.roll(np.eye(3), 2 - axis, 0) * [[sign], [1], [sign]] for sign in (1, -1) for axis in range(3)]
+#: The steepest slope from the axis that a single face covers with texels to spare.
+STEEPEST_FACE = math.tan(math.radians(58))
+EDGE_TILE = int(shader_constant("atlas", "EDGE_TILE"))
+_CUBE_BORDER_TEXELS = 2
+
+
+class DepthMap:
+    """Square faces in one texture. `state` is replaced whenever any is drawn."""
+
+    files: tuple[str, ...]
+    switches: dict[str, bool]
+
+    def __init__(self, commands: Commands, stage: Stage, size: int, role: str, floor: float) -> None:
+        self._commands, self._stage, self._role, self._floor = commands, stage, role, floor
+        self.size = max(2, math.ceil(size / EDGE_TILE)) * EDGE_TILE
+        self.frustums: list[Frustum] = []
+        self.state = object()
+        self._edges: Surface | None = None
+
+    def inputs(self, eye: Floats) -> dict[str, Any]:
+        """What this map's shader files read, for positions measured from `eye`."""
+        return {"atlas": self.atlas, "face_size": self.size, "atlas_texel": 1 / np.array(self.atlas.size)}
+
+    def edges(self) -> Surface:
+        """How near the nearest silhouette is around each tile: see edges_find.wgsl and edges_spread.wgsl."""
+        if self._edges is None:
+            inputs = self.inputs(self.frustums[0].position) | {"flatness": self._flatness()}
+            size = self.atlas.size[0] // EDGE_TILE, self.atlas.size[1] // EDGE_TILE
+            found = self._commands.compute(
+                program("packing", *self.files, "edges_find", **self.switches), inputs, size, "rgba32uint"
+            )
+            for channel in range(4):
+                inputs |= {"edges": found, "channel": channel}
+                found = self._commands.compute(
+                    program("packing", *self.files, "edges_spread", **self.switches),
+                    inputs,
+                    size,
+                    "rgba32uint",
+                )
+            self._edges = found
+        return self._edges
+
+    def read(self) -> Floats:
+        """Distances along each face's axis, from 0 at the source to 1 behind the last caster."""
+        depth, frustum = read_depth(self._commands, self.atlas), self.frustums[0]
+        if frustum.far is not None:
+            return 1 - depth
+        furthest = np.linalg.norm(space.corners(self._stage.bounds) - frustum.position, axis=1).max()
+        return np.minimum(frustum.distance(depth) / np.float32(furthest or 1), 1)
+
+    def _flatness(self) -> tuple[float, float]:
+        raise NotImplementedError
+
+    def _draw(self, frustums: list[Frustum], columns: int) -> None:
+        """Draws those of the faces that are not there already."""
+        commands, size = self._commands, self.size
+        fresh = len(frustums) != len(self.frustums)
+        changed = [i for i, frustum in enumerate(frustums) if fresh or frustum is not self.frustums[i]]
+        if not changed:
+            return
+        if fresh:
+            rows = math.ceil(len(frustums) / columns)
+            self.atlas = commands.pool.borrow((size * min(columns, len(frustums)), size * rows), DEPTH)
+        clear = len(changed) == len(frustums)
+        drawing = commands.begin(depth=self.atlas, clear=clear)
+        for index in changed:
+            corner = index % columns * size, index // columns * size
+            drawing.set_viewport(*corner, size, size, 0, 1)
+            drawing.set_scissor_rect(*corner, size, size)
+            if not clear:
+                drawing.set_pipeline(_clearing_pipeline())
+                drawing.draw(3)
+            self._stage.draw(drawing, Pass(frustums[index], (size, size), self._role, floor=self._floor))
+        drawing.end()
+        commands.stats.depth_passes += len(changed)
+        self.frustums, self.state, self._edges = frustums, object(), None
+
+
+class ParallelMap(DepthMap):
+    """A directional light's cascades, two to a row."""
+
+    files = ("atlas", "map_parallel")
+
+    def __init__(
+        self, commands: Commands, stage: Stage, size: int, direction: Floats, casters: Floats, floor: float
+    ) -> None:
+        super().__init__(commands, stage, size, "light", floor)
+        self.axes, self.casters = space.view_axes(direction), casters
+        self.fit: Fit | None = None
+        self._span = float(np.ptp(space.corners(casters) @ self.axes[2])) + 0.02 * space.diagonal(casters)
+
+    def refit(self, fit: Fit) -> None:
+        kept = dict(zip(map(id, self.fit.boxes), self.frustums, strict=True)) if self.fit else {}
+        middle = self.casters.mean(0)
+        start = middle - self.axes[2] * self._span / 2
+        self._draw(
+            [
+                kept.get(id(box)) or Frustum(start, self.axes, box - self.axes[:2] @ start, 0, self._span)
+                for box in fit.boxes
+            ],
+            columns=2,
+        )
+        if self.fit and not np.array_equal(self.fit.splits, fit.splits):
+            self.state = object()
+        self.fit, self.switches = fit, {"CASCADED": len(fit.boxes) > 1}
+
+    def inputs(self, eye: Floats) -> dict[str, Any]:
+        assert self.fit
+        offset = self.axes @ (eye - self.frustums[0].position)
+        cascades = np.ones((MOST_CASCADES, 4))
+        for row, frustum in zip(cascades, self.frustums, strict=False):
+            low, high = frustum.window - offset[:2]
+            row[:2], row[2:] = self.size / (high - low), -low * self.size / (high - low)
+        splits = np.full(MOST_CASCADES - 1, 1e30)
+        splits[: len(self.frustums) - 1] = self.fit.splits[1:-1]
+        return super().inputs(eye) | {
+            "map_from_eye": np.c_[
+                self.axes * [[1], [1], [-1 / self._span]], (0, 0, 1 - offset[2] / self._span)
+            ],
+            "depth_span": self._span,
+            "cascades": cascades,
+            "splits": splits,
+        }
+
+    def _flatness(self) -> tuple[float, float]:
+        texel = min(float(np.ptp(frustum.window, axis=0).min()) for frustum in self.frustums) / self.size
+        return 1e-6, texel / self._span / 2
+
+
+class PerspectiveMap(DepthMap):
+    """The view from a point: one face over a `window` of slopes, or with none a cube, three faces to a row."""
+
+    files = ("atlas", "map_perspective")
+
+    def __init__(
+        self,
+        commands: Commands,
+        stage: Stage,
+        size: int,
+        role: str,
+        position: Floats,
+        axes: Floats,
+        window: Floats | None,
+        floor: float,
+    ) -> None:
+        super().__init__(commands, stage, size, role, floor)
+        self._axes, self.switches = axes, {"CUBE": window is None}
+        faces = [face @ axes for face in CUBE_AXES] if window is None else [axes]
+        if window is None:
+            window = np.array([[-1, -1], [1, 1]]) * self.size / (self.size - 2 * _CUBE_BORDER_TEXELS)
+        near = near_plane(position, stage.bounds)
+        self._draw([Frustum(position, face, window, near) for face in faces], columns=3)
+
+    def inputs(self, eye: Floats) -> dict[str, Any]:
+        frustum = self.frustums[0]
+        low, high = frustum.window
+        return super().inputs(eye) | {
+            "map_from_eye": np.c_[self._axes, self._axes @ (eye - frustum.position)],
+            "map_near": frustum.near,
+            "face_lens": np.r_[np.ones(2), -low] * np.tile(self.size / (high - low), 2),
+        }
+
+    def _flatness(self) -> tuple[float, float]:
+        return float(np.ptp(self.frustums[0].window, axis=0).min()) / self.size / 2 + 1e-6, 0
+
+
+@functools.cache
+def _clearing_pipeline() -> Any:
+    return shared_device().raw.create_render_pipeline(
+        layout="auto",
+        vertex={"module": program("clear_depth").module, "entry_point": "cover_far"},
+        depth_stencil={"format": DEPTH, "depth_write_enabled": True, "depth_compare": "always"},
+    )

@@ -1,0 +1,79 @@
+"""A placed mesh, in the form that the mesh shader takes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.render.device import Device
+from umbracast.render.geometry import Geometry, Pool
+from umbracast.render.program import shader_constant
+from umbracast.render.textures import DeviceImage, TextureStore, sampler_for
+from umbracast.scene import space
+from umbracast.scene.color import to_linear
+from umbracast.scene.material import SHINIEST, Texture
+from umbracast.scene.model import Placement
+from umbracast.scene.values import Floats
+
+
+class Batch(NamedTuple):
+    """What draws must have in common to follow one another with no change of state."""
+
+    pool: Pool
+    coverage: str
+    texture: tuple[DeviceImage, Any] | None
+    emissive_texture: tuple[DeviceImage, Any] | None
+
+
+class Drawable:
+    def __init__(
+        self, placement: Placement, geometry: Geometry, textures: TextureStore, device: Device
+    ) -> None:
+        def on_device(texture: Texture | None) -> tuple[DeviceImage, Any] | None:
+            if texture is None or not geometry.layout.uv:
+                return None
+            return textures.get(texture.image), sampler_for(device, texture)
+
+        material = placement.mesh.material
+        self.geometry, self.casts = geometry, placement.casts
+        self.batch = Batch(
+            geometry.pool,
+            material.coverage,
+            on_device(material.texture),
+            on_device(material.emissive_texture),
+        )
+        self.one_sided = not material.double_sided
+        needs = {
+            "curve": geometry.layout.normals,
+            "finish": material.specular > 0,
+            "glow": any(material.emissive),
+            "catcher": material.shadow_catcher,
+        }
+        #: The optional channels, and other work, that a view of this mesh calls for.
+        self.needs = {name for name, needed in needs.items() if needed}
+        matrices = placement.matrices() @ space.affine(np.eye(3), geometry.center)
+        mirrored = np.linalg.det(matrices[:, :3, :3]) < 0
+        #: World from geometry, with the mirrored copies last.
+        self.matrices = matrices[np.argsort(mirrored, kind="stable")] if mirrored.any() else matrices
+        self.unmirrored = len(matrices) - int(mirrored.sum())
+        self.boxes = space.moved_boxes(matrices, geometry.boxes)
+
+        kind = "RECEIVING" if placement.receives else "UNSHADOWED"
+        kind = "CATCHER" if material.shadow_catcher else "UNLIT" if material.unlit else kind
+        color, emissive = to_linear([material.color, material.emissive])
+        gloss = math.log(material.shininess, SHINIEST)
+        #: `Instance.color`, `glow` and `finish` in mesh.wgsl.
+        self.look = (
+            *(*color, material.opacity),
+            *(*emissive, shader_constant("packing", kind)),
+            *(material.specular, material.metallic, gloss, material.alpha_cutoff),
+        )
+
+    def chunk_boxes(self) -> list[Floats]:
+        """For each of the geometry's chunks, a box in the world around all its copies."""
+        boxes = self.geometry.chunks.boxes
+        if boxes is self.geometry.boxes:
+            return list(self.boxes)
+        if len(boxes) * len(self.matrices) > 100_000:
+            return [space.box_of(self.boxes)] * len(boxes)
+        return list(space.moved_boxes(self.matrices, boxes))

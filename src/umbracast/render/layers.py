@@ -1,0 +1,107 @@
+"""What a camera sees, before it is lit."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.render import channels
+from umbracast.render.commands import Commands
+from umbracast.render.device import DEPTH, Size, Surface
+from umbracast.render.draw_list import Pass
+from umbracast.render.frustum import Frustum
+from umbracast.render.program import Program, program
+from umbracast.render.stage import Stage, bounds_of
+from umbracast.scene.values import Floats
+
+MOST_GLASS_LAYERS = 6
+_TILES_ACROSS = 64
+
+
+class Receivers(NamedTuple):
+    """Where the visible surfaces lie: for each tile of the picture, a stretch of its line of sight."""
+
+    #: At distance t the line is at `starts + t * directions`, in the world.
+    starts: Floats
+    directions: Floats
+    near: Floats
+    far: Floats
+    #: The tile reaches `a + b * t` metres from its line: a row (a, b) for each.
+    spread: Floats
+
+
+class Layer:
+    """The nearest opaque surface at each pixel or, given a `backdrop`, the next sheet of glass before it."""
+
+    def __init__(
+        self,
+        commands: Commands,
+        stages: list[Stage],
+        frustum: Frustum,
+        size: Size,
+        backdrop: Surface | None = None,
+        peeled: Surface | None = None,
+    ) -> None:
+        self._commands, self.frustum, self.size = commands, frustum, size
+        self.depth = commands.pool.borrow(size, DEPTH)
+        self.needs = set().union(*(stage.needs for stage in stages))
+        names = channels.in_order(self.needs)
+        written = {name: commands.pool.borrow(size, channels.FORMATS[name]) for name in names}
+        drawing = commands.begin(*written.values(), depth=self.depth)
+        for stage in stages:
+            stage.draw(
+                drawing, Pass(frustum, size, "glass" if backdrop else "opaque", names, backdrop, peeled)
+            )
+        drawing.end()
+        commands.stats.surface_passes += 1
+        #: What surface.wgsl and shade.wgsl read.
+        self.inputs: dict[str, Any] = {
+            "eye_from_pixel": frustum.eye_from_pixel(size),
+            # A few float32 steps of the largest coordinate that a position passes through.
+            "rounding": 4e-7 * float(np.abs(bounds_of(stages) - frustum.position).max()),
+            "view_forward": frustum.axes[2],
+            "view_footprint": frustum.footprint(size),
+            "surface_depth": self.depth,
+        } | {f"surface_{name}": written.get(name) for name in channels.FORMATS}
+
+    def program(self, *files: str, **switches: int) -> Program:
+        """A full-screen program that can call `point_at`."""
+        return program("packing", "surface", *files, SMOOTH="curve" in self.needs, **switches)
+
+    @cached_property
+    def receivers(self) -> Receivers:
+        frustum, commands = self.frustum, self._commands
+        tile = 2 * math.ceil(max(self.size) / _TILES_ACROSS / 2)
+        tiles = math.ceil(self.size[0] / tile), math.ceil(self.size[1] / tile)
+        ranges = commands.compute(
+            program("depth_range"), {"depth": self.depth, "tile": tile}, tiles, "rg32uint"
+        )
+        depths = commands.read(ranges, np.float32, 2)
+        rows, columns = np.nonzero(depths[..., 0])
+        near, far = frustum.distance(depths[rows, columns].T.astype(float))
+        top_left, bottom_right = frustum.window
+        middles = (
+            top_left + (np.stack([columns, rows], 1) + 0.5) * tile * (bottom_right - top_left) / self.size
+        )
+        across = middles @ frustum.axes[:2]
+        starts, directions = (0 * across, across) if frustum.far is None else (across, 0 * across)
+        spread = np.tile(np.multiply(frustum.footprint(self.size), tile * math.sqrt(0.5)), (len(near), 1))
+        return Receivers(frustum.position + starts, frustum.axes[2] + directions, near, far, spread)
+
+
+def peel(commands: Commands, stages: list[Stage], frustum: Frustum, size: Size) -> list[Layer]:
+    """The layers that a view shows, furthest first. Depth peeling: Everitt, 2001."""
+    opaque = Layer(commands, stages, frustum, size)
+    glass: list[Layer] = []
+    while any(stage.has_glass for stage in stages) and len(glass) < MOST_GLASS_LAYERS:
+        layer = Layer(commands, stages, frustum, size, opaque.depth, glass[0].depth if glass else None)
+        if not len(layer.receivers.near):
+            break
+        glass.insert(0, layer)
+    return [opaque, *glass]
+
+
+def read_depth(commands: Commands, depth: Surface) -> Floats:
+    bits = commands.compute(program("depth_bits"), {"depth": depth}, depth.size, "r32uint")
+    return commands.read(bits, np.float32, 1)[..., 0]

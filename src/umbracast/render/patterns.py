@@ -1,0 +1,53 @@
+"""Points on the unit disc, for filtering shadows."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from umbracast.render.device import shared_device
+from umbracast.scene.lights import MOST_SAMPLES
+from umbracast.scene.values import Floats
+
+
+def uniform_disc(count: int) -> Floats:
+    """Vogel's spiral, on which each point stands for an equal area."""
+    index = np.arange(count)
+    radius, angle = np.sqrt((index + 0.5) / count), index * math.pi * (3 - math.sqrt(5))
+    return radius[:, None] * np.stack([np.cos(angle), np.sin(angle)], 1)
+
+
+def poisson_disc(count: int) -> Floats:
+    """Random points that keep their distance: darts, relaxed by Lloyd's algorithm."""
+    area = uniform_disc(24 * count)
+    points = area[np.random.default_rng(count).choice(len(area), count, replace=False)]
+    for _ in range(20):
+        owner = ((points**2).sum(1) - 2 * area @ points.T).argmin(1)
+        shares = np.maximum(np.bincount(owner, minlength=count), 1)
+        points = np.stack([np.bincount(owner, axis, count) / shares for axis in area.T], 1)
+    # Give each the radius of its rank, so that rings of equal area hold equal numbers.
+    radius = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
+    return np.asarray(points * (np.sqrt((radius.argsort().argsort() + 0.5) / count) / radius)[:, None])
+
+
+def _outermost_first(points: Floats) -> Floats:
+    """Each point is the one furthest from those before it, so that the first few span the disc."""
+    order, gaps = [], np.linalg.norm(points, axis=1)
+    for _ in points:
+        order.append(gaps.argmax())
+        gaps = np.minimum(
+            gaps if len(order) > 1 else np.inf, np.linalg.norm(points - points[order[-1]], axis=1)
+        )
+    return points[order]
+
+
+@functools.lru_cache(64)
+def disc_table(pattern: str, filter_count: int, search_count: int) -> Any:
+    """`disc` in shadow.wgsl."""
+    spread = poisson_disc if pattern == "poisson" else uniform_disc
+    table = np.zeros((MOST_SAMPLES, 4), np.float32)
+    points = _outermost_first(spread(filter_count))
+    table[:filter_count, :2] = points - points.mean(0)  # a lopsided pattern would shift the shadow
+    table[1:search_count, 2:] = spread(search_count - 1)  # the search starts at the receiver itself
+    return shared_device().buffer(table, "UNIFORM")

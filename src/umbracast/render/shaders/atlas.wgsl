@@ -1,0 +1,28 @@
+// A depth map: square faces side by side in one texture, with greater depths nearer.
+// map_parallel.wgsl and map_perspective.wgsl say where a point falls in it.
+
+// Texels along a face's side.
+var<private> face_size: f32;
+var<private> atlas_texel: vec2f;
+
+@group(0) @binding(1) var atlas: DepthTexture;
+@group(0) @binding(2) var nearest: NearestSampler;
+
+// Texels along the side of a tile of the edge map, and the factor by which each of its channels reaches further.
+const EDGE_TILE = 16.0;
+const EDGE_GROWTH = 3.0;
+
+// Where a line of sight meets the map.
+struct Tap {
+    // In texels: the corner of the face, and the place within it.
+    face: vec2f,
+    texel: vec2f,
+    // The depth of the receiver's plane there, and its change for each texel across and down.
+    plane: f32,
+    slope: vec2f,
+    // The depth that the receiver itself would have there. Nothing further away can shadow it.
+    own: f32,
+    // Turns a depth into nearness: minus the distance under parallel light, else one over it.
+    // Penumbrae are the light's size times a difference in nearness.
+    nearness: f32,
+}

@@ -1,0 +1,112 @@
+"""Lights the surfaces that a camera sees."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.render.cache import FrameCache
+from umbracast.render.commands import Commands
+from umbracast.render.device import Surface
+from umbracast.render.layers import Layer
+from umbracast.render.program import Program, shader_constant
+from umbracast.render.shadows import Filter
+from umbracast.scene import space
+from umbracast.scene.color import Color, to_linear
+from umbracast.scene.lights import DirectionalLight, Lamp, Light, SpotLight
+from umbracast.scene.material import SHINIEST
+from umbracast.scene.values import Floats
+
+_LIGHTS_A_PASS = 3
+_FADE_START = 0.8
+
+
+class Lit(NamedTuple):
+    light: Light
+    shadow: Filter | None
+
+
+class Shading:
+    def __init__(self, commands: Commands, cache: FrameCache) -> None:
+        self._commands, self._cache = commands, cache
+
+    def shade(
+        self,
+        layer: Layer,
+        lights: list[Lit],
+        target: Surface,
+        ambient: float,
+        background: Color | None,
+        *,
+        over: bool,
+    ) -> None:
+        """Draws a layer into `target`, premultiplied: on the background, or `over` what is there."""
+        behind = (0, 0, 0, 0) if over or background is None else (*to_linear(background), 1)
+        earlier = None
+        for start in range(0, len(lights), _LIGHTS_A_PASS):
+            last = start + _LIGHTS_A_PASS >= len(lights)
+            shader, inputs = self._lit_program(
+                "shade",
+                layer,
+                lights[start : start + _LIGHTS_A_PASS],
+                FIRST=not start,
+                LAST=last,
+                GLOSSY="finish" in layer.needs,
+                GLOWING="glow" in layer.needs,
+                CATCHING="catcher" in layer.needs,
+                OPAQUE_BACKGROUND=bool(behind[3]),
+                SHINIEST=SHINIEST,
+            )
+            inputs |= {"ambient": ambient, "background": behind, "earlier": earlier}
+            if last:
+                self._commands.fill(shader, inputs, target, "over" if over else None, behind)
+            else:
+                earlier = self._commands.compute(shader, inputs, layer.size, "rgba16float")
+
+    def visibility(self, layer: Layer, lit: Lit) -> Floats:
+        bits = self._commands.compute(*self._lit_program("visibility", layer, [lit]), layer.size, "r32uint")
+        return self._commands.read(bits, np.float32, 1)[..., 0]
+
+    def _lit_program(
+        self, file: str, layer: Layer, lights: list[Lit], **switches: int
+    ) -> tuple[Program, dict[str, Any]]:
+        inputs, direct = dict(layer.inputs), None
+        for slot in range(_LIGHTS_A_PASS):
+            light, shadow = lights[slot] if slot < len(lights) else (None, None)
+            source, mask = "NO_SHADOW", None
+            if shadow and not shadow.grainy and direct is None:
+                source, direct = "DIRECT", shadow
+                inputs |= shadow.inputs(layer)
+                switches |= shadow.switches
+            elif shadow:
+                source, mask = "GRAINY_MASK" if shadow.grainy else "CLEAN_MASK", self._mask(layer, shadow)
+            kind = "NO_LIGHT" if light is None else "LAMP" if isinstance(light, Lamp) else "DIRECTIONAL"
+            inputs[f"light{slot}"], inputs[f"mask{slot}"] = (
+                _rows(light, layer.frustum.position) if light else 0,
+                mask,
+            )
+            switches[f"LIGHT{slot}"] = int(shader_constant("lighting", kind))
+            switches[f"SHADOW{slot}"] = int(shader_constant("lighting", source))
+        files = direct.files if direct else ("no_shadow",)
+        return layer.program(*files, "lighting", file, **switches), inputs
+
+    def _mask(self, layer: Layer, shadow: Filter) -> Surface:
+        def draw() -> Surface:
+            shader = layer.program(*shadow.files, "mask", **shadow.switches)
+            return self._commands.compute(shader, layer.inputs | shadow.inputs(layer), layer.size, "rg8unorm")
+
+        return self._cache.get(("mask", layer, shadow), draw)
+
+
+def _rows(light: Light, eye: Floats) -> Floats:
+    """A light as `incoming` in lighting.wgsl takes it."""
+    rows = np.zeros((3, 4))
+    rows[1, :3], rows[2, 3] = to_linear(light.color) * light.intensity, 1
+    if isinstance(light, DirectionalLight):
+        rows[0, :3] = -space.unit(light.direction)
+    elif isinstance(light, Lamp):
+        rows[0, :3] = light.position - eye
+    if isinstance(light, SpotLight):
+        rim, full = (math.cos(math.radians(light.cone / 2 * share)) for share in (1, _FADE_START))
+        rows[2] = np.r_[-light.direction, -rim] / (full - rim)
+    return rows

@@ -1,0 +1,132 @@
+"""Each light's map, and how it is filtered."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.render.cache import FrameCache
+from umbracast.render.cascades import Fit, fit_view, fit_whole
+from umbracast.render.commands import Commands
+from umbracast.render.depth_maps import STEEPEST_FACE, DepthMap, ParallelMap, PerspectiveMap
+from umbracast.render.layers import Layer
+from umbracast.render.patterns import disc_table
+from umbracast.render.program import shader_constant
+from umbracast.render.stage import Stage
+from umbracast.render.view import View
+from umbracast.scene import space
+from umbracast.scene.lights import MOST_SAMPLES, DirectionalLight, Lamp, Light, SpotLight
+from umbracast.scene.values import Floats
+
+MAP_SIZE = 2048
+_SAMPLES = {"hard": 1, "pcf": 12, "pcss": 24}
+
+
+class Filter(NamedTuple):
+    """How a light's map is turned into its shadow."""
+
+    depth_map: DepthMap
+    #: The map's state at the time, so that equal filters give equal shadows.
+    state: object
+    kind: str
+    #: `light_size` in shadow.wgsl.
+    size: float
+    pattern: str
+    samples: int
+
+    @property
+    def grainy(self) -> bool:
+        """Whether the pattern turns from pixel to pixel, so that the result needs averaging."""
+        wide = self.size > shader_constant("shadow", "GRAINY_RADIUS")
+        return self.kind == "pcss" or (self.kind == "pcf" and wide)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return *self.depth_map.files, "occlusion", "shadow"
+
+    @property
+    def switches(self) -> dict[str, int]:
+        kind = int(shader_constant("shadow", self.kind.upper()))
+        return {
+            "FILTER": kind,
+            "GRAINY": self.grainy,
+            "MOST_SAMPLES": MOST_SAMPLES,
+            **self.depth_map.switches,
+        }
+
+    def inputs(self, layer: Layer) -> dict[str, Any]:
+        searches = max(self.samples * 2 // 3, 8)
+        return self.depth_map.inputs(layer.frustum.position) | {
+            "light_size": self.size,
+            "filter_count": self.samples,
+            "search_count": searches,
+            "disc": disc_table(self.pattern, self.samples, searches),
+            "edges": self.depth_map.edges() if self.kind == "pcss" else None,
+        }
+
+
+class Shadows:
+    def __init__(self, commands: Commands, stage: Stage, cache: FrameCache) -> None:
+        self._commands, self._stage, self._cache = commands, stage, cache
+
+    def filter_of(self, light: Light, view: View) -> Filter | None:
+        """None if nothing can shadow the light."""
+        if light.shadow is None:
+            return None
+        # Leaving the floor out saves drawing it, and lets a sun's map close in on what stands there.
+        from_above = isinstance(light, DirectionalLight) and light.direction[2] < 0
+        floor = self._stage.floor_under(
+            light.position[2] if isinstance(light, Lamp) else np.inf if from_above else -np.inf
+        )
+        if self._stage.caster_bounds(floor) is None:
+            return None
+        depth_map = self.map_of(light, view, floor)
+        size = light.pcf_radius if light.shadow == "pcf" else _size_of(light)
+        samples = light.samples or _SAMPLES[light.shadow]
+        return Filter(depth_map, depth_map.state, light.shadow, size, light.pattern, samples)
+
+    def map_of(self, light: Light, view: View | None, floor: float = -np.inf) -> DepthMap:
+        """The light's map. A directional light's is fitted to `view`, or with none to all the casters."""
+        commands, stage = self._commands, self._stage
+        if isinstance(light, DirectionalLight):
+            return self._cascades_of(light, view, floor)
+        assert isinstance(light, Lamp)
+        axes, window = np.eye(3), None
+        if isinstance(light, SpotLight):
+            half = math.radians(0.55 * light.cone + 2)  # with a margin for penumbrae at the rim
+            if half < math.atan(STEEPEST_FACE):
+                axes, window = space.view_axes(light.direction), np.array([[-1, -1], [1, 1]]) * math.tan(half)
+        size = light.map_size or (MAP_SIZE // 2 if window is None else MAP_SIZE)
+        key = "lamp", stage.casters_above(floor), size, *map(_as_key, (light.position, axes, window))
+        return self._cache.get(
+            key, lambda: PerspectiveMap(commands, stage, size, "light", light.position, axes, window, floor)
+        )
+
+    def _cascades_of(self, light: DirectionalLight, view: View | None, floor: float) -> ParallelMap:
+        stage, spread = self._stage, _size_of(light) if light.shadow == "pcss" else 0
+        standing = stage.caster_bounds(floor)
+        casters = stage.bounds if standing is None else standing
+        size = light.map_size or (2 * MAP_SIZE if view and max(view.size) > 1.25 * MAP_SIZE else MAP_SIZE)
+        key = "sun", stage.casters_above(floor), size, _as_key(light.direction), spread, view is None
+        found = self._cache.get(
+            key, lambda: ParallelMap(self._commands, stage, size, light.direction, casters, floor)
+        )
+
+        def fit() -> Fit:
+            if view is None:
+                return fit_whole(found.axes, casters, found.size)
+            return fit_view(found.axes, casters, found.size, spread, view.receivers, found.fit)
+
+        found.refit(self._cache.get(("fit", found, view), fit))
+        return found
+
+
+def _size_of(light: Light) -> float:
+    if isinstance(light, DirectionalLight):
+        return math.tan(math.radians(light.angular_diameter) / 2)
+    assert isinstance(light, Lamp)
+    return light.radius
+
+
+def _as_key(array: Floats | None) -> bytes | None:
+    return None if array is None else array.tobytes()

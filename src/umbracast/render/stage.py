@@ -1,0 +1,99 @@
+"""A scene's meshes on the device, kept in step with the scene."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from umbracast.render.commands import Commands
+from umbracast.render.draw_list import DrawList, Pass
+from umbracast.render.drawables import Drawable
+from umbracast.render.geometry import GeometryStore
+from umbracast.render.textures import TextureStore
+from umbracast.scene import space
+from umbracast.scene.model import Placement
+from umbracast.scene.values import Floats
+
+
+class Stage:
+    def __init__(self, commands: Commands) -> None:
+        self._commands = commands
+        self._geometries, self._textures = GeometryStore(commands.device), TextureStore(commands)
+        self._states: list[object] | None = None
+        self._drawables: dict[object, Drawable] = {}
+        self._ripening: list[Drawable] = []
+        self._list: DrawList | None = None
+        self._passes = 0
+        #: Tokens that are replaced whenever any mesh, or any that casts, changes.
+        self.state, self._caster_token = object(), object()
+        self._caster_states: list[object] = []
+        self.bounds: Floats = np.zeros((2, 3))
+        self._caster_boxes: Floats = np.zeros((0, 2, 3))
+        self.needs: set[str] = set()
+
+    @property
+    def is_empty(self) -> bool:
+        return self._list is None
+
+    @property
+    def has_glass(self) -> bool:
+        return self._list is not None and self._list.has_glass
+
+    def floor_under(self, height: float) -> float:
+        """The level at or below which nothing can shadow the scene from a light at this height."""
+        floor = self.bounds[0, 2] + 1e-7 * space.diagonal(self.bounds)
+        return floor if height > floor else -np.inf
+
+    def casters_above(self, floor: float) -> Hashable:
+        """Changes whenever the casters that rise above `floor` do."""
+        return self._caster_token, int((self._caster_boxes[:, 1, 2] > floor).sum())
+
+    def caster_bounds(self, floor: float) -> Floats | None:
+        """The box around the casters that rise above `floor`, or None if there are none."""
+        boxes = self._caster_boxes[self._caster_boxes[:, 1, 2] > floor]
+        return space.box_of(boxes) if len(boxes) else None
+
+    def show(self, placements: list[Placement]) -> None:
+        passes, self._passes = self._passes, 0
+        waiting = {drawable.geometry for drawable in self._ripening}
+        rearranged = [geometry.ripen(self._commands.device, passes) for geometry in waiting]
+        states: list[object] = [placement.state for placement in placements]
+        if states != self._states:
+            self._replace(dict(zip(states, placements, strict=True)))
+            self._states = states
+        elif not any(rearranged):
+            return
+        drawables, device = list(self._drawables.values()), self._commands.device
+        self._ripening = [d for d in drawables if d.geometry.worth_arranging(device, len(d.matrices))]
+        self._list = DrawList(self._commands, drawables, self.bounds.mean(0)) if drawables else None
+
+    def draw(self, drawing: Any, job: Pass) -> None:
+        if self._list:
+            self._passes += 1
+            self._list.draw(drawing, job, np.clip(job.frustum.position, *self.bounds))
+
+    def _replace(self, placements: dict[object, Placement]) -> None:
+        changed = {
+            state: placement for state, placement in placements.items() if state not in self._drawables
+        }
+        geometries = self._geometries.get(placement.mesh for placement in changed.values())
+        known = self._drawables | {
+            state: Drawable(placement, geometry, self._textures, self._commands.device)
+            for (state, placement), geometry in zip(changed.items(), geometries, strict=True)
+        }
+        self._drawables = {state: known[state] for state in placements}
+        casters = {state: drawable for state, drawable in self._drawables.items() if drawable.casts}
+        self.state = object()
+        self.bounds = space.box_of(_boxes_of(self._drawables)) if placements else np.zeros((2, 3))
+        if list(casters) != self._caster_states:
+            self._caster_token, self._caster_states = object(), list(casters)
+            self._caster_boxes = _boxes_of(casters)
+        self.needs = set().union(*(drawable.needs for drawable in self._drawables.values()))
+
+
+def _boxes_of(drawables: dict[object, Drawable]) -> Floats:
+    return np.concatenate([np.zeros((0, 2, 3)), *(drawable.boxes for drawable in drawables.values())])
+
+
+def bounds_of(stages: list[Stage]) -> Floats:
+    return space.box_of(np.stack([stage.bounds for stage in stages if not stage.is_empty] or [np.zeros(3)]))

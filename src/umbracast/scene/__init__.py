@@ -1,0 +1,1 @@
+"""Plain data: meshes, materials, lights and cameras. Right-handed, z up, metres and degrees."""

@@ -1,0 +1,151 @@
+"""Triangles, and where they stand."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from umbracast.errors import InputError
+from umbracast.scene import space, values
+from umbracast.scene.color import rgba_bytes
+from umbracast.scene.material import Material
+from umbracast.scene.tracking import Checked, Tracked
+from umbracast.scene.values import Floats, Integers, Pixels
+
+MOST_TRIANGLES = 200_000_000
+
+
+def _faces(value: object) -> Integers:
+    array = values.numeric(value, None, 3)
+    if not len(array):
+        raise InputError("there are no triangles")
+    if array.dtype.kind == "f" and not np.array_equal(array, np.rint(array)):
+        raise InputError("expected whole numbers")
+    for index in array.min(), array.max():
+        if not 0 <= float(index) < 2**31:
+            raise InputError(f"index {index} is out of range")
+    return values.frozen(array, np.int32)
+
+
+def _scale(value: object) -> Floats:
+    return values.vector([value] * 3 if np.isscalar(value) else value)
+
+
+def _instances(value: object) -> Floats:
+    array = values.numeric(value)
+    if not array.size:
+        raise InputError("there are none; use None for a mesh that stands once")
+    if array.ndim == 2 and array.shape[1] == 3:
+        array = space.affine(np.broadcast_to(np.eye(3), (len(array), 3, 3)), array)
+    matrices = values.floats(None, 4, 4)(array)
+    if np.abs(matrices[:, 3] - (0, 0, 0, 1)).max() > 1e-6:
+        raise InputError(
+            "each matrix must end in the row (0, 0, 0, 1), with its translation in the last column"
+        )
+    return matrices
+
+
+def _material(value: object) -> Material:
+    return Material() if value is None else values.instance_of(Material)(value)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Solid(Tracked):
+    """What meshes and models share. They are scaled, then rotated, then translated."""
+
+    translation: Checked[Floats] = Checked(values.vector, (0.0, 0.0, 0.0))
+    #: Degrees about x, then y, then z.
+    rotation: Checked[Floats] = Checked(values.vector, (0.0, 0.0, 0.0))
+    #: One factor, or one an axis. A negative factor mirrors.
+    scale: Checked[Floats] = Checked(_scale, 1.0)
+    cast_shadow: Checked[bool] = Checked(values.flag, True)
+    receive_shadow: Checked[bool] = Checked(values.flag, True)
+    name: Checked[str] = Checked(values.instance_of(str), "")
+
+    @property
+    def matrix(self) -> Floats:
+        return space.affine(space.rotation_matrix(self.rotation) * self.scale, self.translation)
+
+
+@dataclass(eq=False, repr=False)
+class Mesh(Solid):
+    """A triangle mesh. Its arrays are read-only: assign a new one to change it."""
+
+    vertices: Checked[Floats] = Checked(values.floats(None, 3))
+    faces: Checked[Integers] = Checked(_faces)
+    _: KW_ONLY
+    material: Checked[Material] = Checked(_material, None)
+    #: One a vertex. Without them the mesh is shaded flat.
+    normals: Checked[Floats | None] = Checked(values.optional(values.floats(None, 3, dtype=np.float32)), None)
+    uv: Checked[Floats | None] = Checked(values.optional(values.floats(None, 2, dtype=np.float32)), None)
+    #: sRGB, with or without alpha: floats in 0–1 or integers in 0–255.
+    colors: Checked[Pixels | None] = Checked(values.optional(rgba_bytes), None)
+    #: Offsets (N, 3) or matrices (N, 4, 4), applied before the mesh's own placement: one copy each.
+    instances: Checked[Floats | None] = Checked(values.optional(_instances), None)
+
+    def __post_init__(self) -> None:
+        self.check()
+
+    def __repr__(self) -> str:
+        return f"<Mesh {self.name!r}: {self.triangle_count} triangles>"
+
+    @property
+    def triangle_count(self) -> int:
+        return len(self.faces) * (1 if self.instances is None else len(self.instances))
+
+    def check(self) -> None:
+        """Refuses arrays that do not fit together. Assignments cannot, as they come one at a time."""
+        count = len(self.vertices)
+        label = f"Mesh '{self.name}'" if self.name else "Mesh"
+        highest = self.remember("highest", _Identity(self.faces), lambda: int(self.faces.max()))
+        if highest >= count:
+            raise InputError(f"{label} faces: index {highest} is out of range for {count} vertices")
+        for name in "normals", "uv", "colors":
+            array = getattr(self, name)
+            if array is not None and array.shape[:-1] != (count,):
+                raise InputError(
+                    f"{label} {name}: expected one for each of {count} vertices, got {len(array)}"
+                )
+        if self.triangle_count > MOST_TRIANGLES:
+            raise InputError(
+                f"{label}: {self.triangle_count:,} triangles is past the limit of {MOST_TRIANGLES:,}"
+            )
+
+    def used_vertices(self) -> Floats:
+        """The vertices that belong to a triangle."""
+        self.check()
+        key = _Identity(self.vertices), _Identity(self.faces)
+        return self.remember("used", key, lambda: used_vertices(self.vertices, self.faces))
+
+
+def used_vertices(vertices: Floats, faces: Integers) -> Floats:
+    used = np.zeros(len(vertices), bool)
+    used[faces.ravel()] = True
+    return vertices if used.all() else np.compress(used, vertices, 0)
+
+
+class MeshOptions(TypedDict, total=False):
+    """The settings that a primitive passes on to its Mesh."""
+
+    material: Material
+    translation: ArrayLike
+    rotation: ArrayLike
+    scale: ArrayLike
+    instances: ArrayLike
+    cast_shadow: bool
+    receive_shadow: bool
+    name: str
+
+
+class _Identity:
+    """Compares by identity, and keeps the object alive so that its identity cannot be reused."""
+
+    def __init__(self, held: object) -> None:
+        self.held = held
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.held is self.held
+
+    def __hash__(self) -> int:
+        return id(self.held)

@@ -1,0 +1,78 @@
+"""Groups of meshes, and meshes as they stand in the world."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.scene import space, values
+from umbracast.scene.mesh import Mesh, Solid
+from umbracast.scene.tracking import Checked
+from umbracast.scene.values import Floats
+
+_POINTS_AT_ONCE = 1 << 20
+
+
+class Source(NamedTuple):
+    """The file that a model was read from, how it was read, and the model's `state` at that time."""
+
+    file: Path
+    up: str
+    units: str | float
+    state: tuple[int, ...]
+
+
+def _meshes(value: Any) -> tuple[Mesh, ...]:
+    return tuple(map(values.instance_of(Mesh), value))
+
+
+@dataclass(eq=False, repr=False)
+class Model(Solid):
+    """Meshes that move together, such as those of one file."""
+
+    meshes: Checked[tuple[Mesh, ...]] = Checked(_meshes)
+    _: KW_ONLY
+    source: Source | None = None
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {len(self.meshes)} meshes>"
+
+    @property
+    def state(self) -> tuple[int, ...]:
+        """Changes whenever one of the meshes does, but not when the model is moved."""
+        return tuple(max(mesh.version, mesh.material.state) for mesh in self.meshes)
+
+
+class Placement(NamedTuple):
+    """A mesh, with the model that carries it if one does."""
+
+    mesh: Mesh
+    model: Model | None = None
+
+    @property
+    def state(self) -> tuple[int, int, int]:
+        return self.mesh.version, self.mesh.material.state, self.model.version if self.model else 0
+
+    @property
+    def casts(self) -> bool:
+        mesh, model = self
+        return mesh.cast_shadow and not mesh.material.shadow_catcher and (not model or model.cast_shadow)
+
+    @property
+    def receives(self) -> bool:
+        return self.mesh.receive_shadow and (not self.model or self.model.receive_shadow)
+
+    def matrices(self) -> Floats:
+        """World from mesh, (N, 4, 4): one for each copy."""
+        matrix = self.model.matrix @ self.mesh.matrix if self.model else self.mesh.matrix
+        return matrix[None] if self.mesh.instances is None else matrix @ self.mesh.instances
+
+    def bounds(self) -> Floats:
+        def measure() -> Floats:
+            vertices, matrices = self.mesh.used_vertices(), self.matrices()
+            step = max(1, _POINTS_AT_ONCE // len(vertices))
+            groups = (matrices[start : start + step] for start in range(0, len(matrices), step))
+            return space.box_of(np.stack([space.box_of(space.transform(m, vertices)) for m in groups]))
+
+        return self.mesh.remember("bounds", self.state, measure)

@@ -1,0 +1,111 @@
+"""The camera and lights that a scene gets when it brings none."""
+
+import copy
+import math
+
+import numpy as np
+
+from umbracast.scene import space, values
+from umbracast.scene.camera import DEFAULT_SIZE, Camera
+from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats
+
+FRONT = 148.0  # models face south, so this azimuth shows their front and one side
+FRAMING_VFOV = 30.0
+_FILL = 0.86  # the share of the picture that a framed scene spans
+_OUTLINE_POINTS = 200_000
+
+
+def studio_lights(azimuth: float = FRONT) -> list[Light]:
+    """A soft key light and two shadowless fill lights, set for a camera at this azimuth from the scene."""
+    sun = DirectionalLight.from_angles
+    return [
+        sun(azimuth + 62, 48, intensity=0.85, color=(1, 0.98, 0.95), angular_diameter=5),
+        sun(azimuth - 40, 18, intensity=0.3, color=(0.94, 0.97, 1), shadow=None),
+        sun(azimuth + 185, 35, intensity=0.25, color=(0.96, 0.98, 1), shadow=None),
+    ]
+
+
+def lights_of(scene: Scene) -> list[Light]:
+    return scene.lights or _STUDIO
+
+
+def camera_for(scene: Scene, camera: Camera | None, size: tuple[int, int]) -> Camera:
+    """`camera`, the scene's own or one that frames it, taking pictures of this size."""
+    camera = camera or scene.camera
+    if camera is None:
+        return frame(scene, size)
+    resized = copy.copy(camera)
+    resized.size = size
+    return resized
+
+
+def frame(
+    scene: Scene,
+    size: tuple[int, int] = DEFAULT_SIZE,
+    *,
+    azimuth: float = FRONT,
+    elevation: float | None = None,
+    vfov: float = FRAMING_VFOV,
+    orthographic: bool = False,
+    all_round: bool = False,
+) -> Camera:
+    """A camera that just shows the whole scene, from this azimuth and elevation.
+
+    With `all_round`, the scene stays in view while the camera circles its target.
+    """
+    bounds = scene.bounds
+    middle, reach = bounds.mean(0), space.diagonal(bounds)
+    if elevation is None:
+        elevation = (
+            32 if bounds[1, 2] - bounds[0, 2] < 0.2 * reach else 22
+        )  # flat scenes read best from above
+    forward = -space.bearing(values.finite(azimuth), values.number(-90, 90)(elevation))
+    roll = (azimuth + 180) % 360 if elevation == 90 else 0
+    camera = Camera(middle - forward * reach, middle, vfov=vfov, size=size, roll=roll)
+    points = _outline(scene, bounds) - middle
+    if all_round:
+        points = _swept(points)
+    local = points @ camera.axes.T
+    slopes = _FILL * np.divide(camera.size, 2) / camera.focal
+    # Each side of the view is a plane that slides in until it touches a point.
+    lean = 0 if orthographic else local[:, 2:] * slopes
+    low, high = space.box_of(local[:, :2] + lean)[0], space.box_of(local[:, :2] - lean)[1]
+    shift = np.zeros(2) if all_round else (low + high) / 2
+    needed = float((np.maximum(high - shift, shift - low) / slopes).max())
+    distance = max(needed, 0.05 * reach - local[:, 2].min())
+    if orthographic:
+        camera.ortho_height, distance = 2 * max(needed, 1e-3 * reach) * slopes[1] / _FILL, 4 * reach
+    camera.position, camera.target = middle + np.array([[*shift, -distance], [*shift, 0]]) @ camera.axes
+    return camera
+
+
+def _outline(scene: Scene, bounds: Floats) -> Floats:
+    """Points that span the meshes, and the shadows that they throw on the ground."""
+    placements = scene.placements()
+    spans = [bounds.mean(0)[None]]
+    for placement in placements:
+        vertices, matrices = placement.mesh.used_vertices(), placement.matrices()
+        if len(vertices) * len(matrices) * len(placements) > 20 * _OUTLINE_POINTS and len(matrices) > 1:
+            vertices = space.corners(space.box_of(vertices))
+        if len(vertices) * len(matrices) > _OUTLINE_POINTS:
+            spans.append(space.corners(placement.bounds()))
+        else:
+            spans.append(space.transform(matrices, vertices).reshape(-1, 3))
+    points = np.concatenate(spans)
+    for light in lights_of(scene) if scene.ground else ():
+        if isinstance(light, DirectionalLight) and light.shadow and space.angles(light.direction)[1] < -25:
+            drop = (bounds[0, 2] - points[:, 2:]) / light.direction[2]
+            return np.concatenate([points, points + drop * light.direction])
+    return points
+
+
+def _swept(points: Floats) -> Floats:
+    """The rims of the upright cylinder that the points stay in as they turn about the z axis."""
+    radius = math.sqrt(float((points[:, :2] ** 2).sum(1).max()))
+    rim = space.bearing(np.arange(0, 360, 10), 0) * radius
+    return np.concatenate([rim + np.array([0, 0, z]) for z in (points[:, 2].min(), points[:, 2].max())])
+
+
+_STUDIO = studio_lights()

@@ -1,0 +1,149 @@
+"""Converters from what users give to what scene objects hold."""
+
+import math
+import numbers
+import reprlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from umbracast.errors import InputError, suggest
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Pixels = NDArray[np.uint8]
+Value = TypeVar("Value")
+
+LARGEST_COORDINATE = 1e15  # its square still fits a float32
+LONGEST_SIDE = 8192
+
+
+def expected(what: str, value: object) -> InputError:
+    return InputError(f"expected {what}, got {reprlib.repr(value)}")
+
+
+def frozen(value: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """A read-only array that nobody else can write to. One that already is such is shared."""
+    if value.dtype == dtype and value.flags.owndata and not value.flags.writeable:
+        return value
+    copy = np.array(value, dtype, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+def numeric(value: object, *shape: int | None) -> NDArray[Any]:
+    """An array of numbers of this shape, where None is any length. With no shape, any will do."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise expected("rows of equal length", value) from None
+    if array.dtype.kind not in "iuf":
+        raise expected("numbers", value)
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
+    if shape and not fits:
+        if len(shape) == 1:
+            raise expected(f"{shape[0]} numbers", value)
+        wanted = ", ".join("N" if n is None else str(n) for n in shape)
+        raise InputError(f"expected an array of shape ({wanted}), got {array.shape}")
+    return array
+
+
+def floats(*shape: int | None, dtype: DTypeLike = np.float64) -> Callable[[object], Floats]:
+    def convert(value: object) -> Floats:
+        array = numeric(value, *shape)
+        if (
+            array.size
+            and not -LARGEST_COORDINATE < float(array.min()) <= float(array.max()) < LARGEST_COORDINATE
+        ):
+            sound = np.abs(array.astype(float)) < LARGEST_COORDINATE
+            where = np.argwhere(~sound)[0]
+            bad = array[tuple(where)]
+            row = f" in row {where[0]}" if array.ndim > 1 else ""
+            raise InputError(f"{'NaN' if np.isnan(bad) else bad}{row} is not a usable number")
+        return frozen(array, dtype)
+
+    return convert
+
+
+vector = floats(3)
+
+
+def direction(value: object) -> Floats:
+    given = vector(value)
+    if not given.any():
+        raise InputError("a zero vector points nowhere")
+    return given
+
+
+def number(low: float = -math.inf, high: float = math.inf, *, ends: bool = True) -> Callable[[object], float]:
+    """A finite number from `low` to `high`; with `ends=False`, strictly between them."""
+    if math.isfinite(high):
+        wanted = f"a number from {low:g} to {high:g}" if ends else f"a number between {low:g} and {high:g}"
+    elif math.isfinite(low):
+        wanted = f"a number of {low:g} or more" if ends else f"a number above {low:g}"
+    else:
+        wanted = "a number"
+
+    def convert(value: object) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise expected(wanted, value)
+        given = float(value)
+        if not (abs(given) < LARGEST_COORDINATE and (low <= given <= high if ends else low < given < high)):
+            raise expected(wanted, given)
+        return given
+
+    return convert
+
+
+finite = number()
+positive = number(0, ends=False)
+share = number(0, 1)
+
+
+def whole(low: int, high: int) -> Callable[[object], int]:
+    def convert(value: object) -> int:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, numbers.Integral)
+            or not low <= int(value) <= high
+        ):
+            raise expected(f"a whole number from {low} to {high}", value)
+        return int(value)
+
+    return convert
+
+
+def picture_size(value: object) -> tuple[int, int]:
+    width, height = map(whole(1, LONGEST_SIDE), numeric(value, 2).tolist())
+    return width, height
+
+
+def flag(value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise expected("true or false", value)
+    return bool(value)
+
+
+def choice(*words: str) -> Callable[[object], str]:
+    def convert(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in words:
+            raise InputError(f"'{value}' is unknown; {suggest(word, words)}")
+        return word
+
+    return convert
+
+
+def instance_of(kind: type[Value]) -> Callable[[object], Value]:
+    def convert(value: object) -> Value:
+        if not isinstance(value, kind):
+            raise expected("text" if kind is str else f"a {kind.__name__}", value)
+        return value
+
+    return convert
+
+
+def optional(convert: Callable[[object], Value]) -> Callable[[object], Value | None]:
+    return lambda value: None if value is None else convert(value)
