@@ -18,7 +18,10 @@ def demo(
         Path, option("FOLDER", "Where to write. By default umbracast-demo.", "--output", "-o")
     ] = Path("umbracast-demo"),
 ) -> None:
-    """Draw the built-in scenes with hard, PCF and PCSS shadows side by side."""
+    """Draw the built-in scenes.
+
+    Each shows hard, PCF and PCSS shadows side by side.
+    """
     from umbracast.demo.comparison import Comparison
     from umbracast.demo.scenes import ball, still_life
 

@@ -16,7 +16,10 @@ def info(
     up: Up = None,
     units: Units = None,
 ) -> None:
-    """Print what a file holds, the axes and units assumed, and the graphics adapter."""
+    """Say what a file holds.
+
+    Also the axes and units assumed, and the graphics adapter in use.
+    """
     rows = [("File", str(file)), *_contents(uc.load(file, up=up, units=units))] if file else []
     try:
         rows.append(("Adapter", uc.Renderer().adapter))

@@ -10,7 +10,7 @@ from umbracast.scene.scene import Scene
 
 
 def load(path: PathLike, *, up: str | None = None, units: str | float | None = None) -> Scene:
-    """A scene file, or a model standing on a shadow-catching ground. See `load_model` for `up` and `units`."""
+    """A scene file, or a model on a shadow-catching ground. See `load_model` for `up` and `units`."""
     if Path(path).suffix.lower() != ".toml":
         return Scene([load_model(path, up=up, units="m" if units is None else units)], ground=True)
     if up is not None or units is not None:

@@ -51,7 +51,7 @@ def _write_mp4(pictures: Iterable[Image.Image], size: tuple[int, int], file: Pat
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_range = 1  # BT.709, limited range
         for picture in pictures:
-            frame = av.VideoFrame.from_ndarray(np.pad(picture, padding, "edge"), format="rgb24")
+            frame = av.VideoFrame.from_ndarray(np.pad(np.asarray(picture), padding, "edge"), format="rgb24")
             container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709)))
         container.mux(stream.encode())
 

@@ -77,7 +77,7 @@ def _meshes(reader: Any, materials: list[Material], *, colored: bool) -> list[Me
     )
     uv_of = _within(joined(s.texcoord_indices() for s in shapes), uv, "texture") if len(uv) else absent
     triangles, polygons = triangulate(
-        vertices[vertex_of], joined(shape.num_face_vertices for shape in shapes)
+        vertices, vertex_of, joined(shape.num_face_vertices for shape in shapes)
     )
     material_of = joined(shape.material_ids for shape in shapes)[polygons]
 

@@ -26,7 +26,7 @@ _TYPES = {
     "uint": "u4",
     "float": "f4",
 }
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 Columns = dict[str, NDArray[Any]]
 
 
@@ -122,7 +122,7 @@ def _colors(columns: Columns) -> NDArray[Any] | None:
     given = _stack(columns, "red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
     if given is None or given.dtype == np.uint8:
         return given
-    return given / next(top for top in (1, 255, 65535, np.inf) if given.max() <= top)
+    return np.asarray(given / next(top for top in (1, 255, 65535, np.inf) if given.max() <= top))
 
 
 def _mesh(vertex: Columns, face: Columns) -> Mesh:
@@ -132,7 +132,7 @@ def _mesh(vertex: Columns, face: Columns) -> Mesh:
     for index in indices.min(), indices.max():
         if not 0 <= index < len(vertices):
             raise InputError(f"a face has index {index}, out of range for {len(vertices)} vertices")
-    corners, polygons = triangulate(vertices[indices], face[f"{label} sizes"].astype(int))
+    corners, polygons = triangulate(vertices, indices, face[f"{label} sizes"].astype(int))
     faces, kept = indices[corners], np.arange(len(vertices))
     uv = _stack(vertex, "s t", "u v", "texture_u texture_v")
     colors, normals, face_colors = _colors(vertex), _stack(vertex, "nx ny nz"), _colors(face)
@@ -144,7 +144,7 @@ def _mesh(vertex: Columns, face: Columns) -> Mesh:
     if face_colors is not None:
         colors = face_colors[polygons.repeat(3)]
     return Mesh(
-        vertices[kept],
+        np.take(vertices, kept, 0),
         faces,
         normals=normals,
         uv=None if uv is None else uv * (1, -1) + (0, 1),

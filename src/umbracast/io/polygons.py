@@ -7,18 +7,20 @@ from umbracast.scene import space
 from umbracast.scene.values import Floats, Integers
 
 
-def triangulate(points: Floats, sizes: Integers) -> tuple[Integers, Integers]:
-    """Triangles as indices into `points`, and the polygon of each.
+def triangulate(vertices: Floats, corners: Integers, sizes: Integers) -> tuple[Integers, Integers]:
+    """Triangles as indices into `corners`, and the polygon of each.
 
-    `points` holds the corners of one polygon after another, and `sizes` how many each has.
+    `corners` holds the vertex indices of one polygon after another, and `sizes` how many each has.
     """
+    if sizes.min() == sizes.max() == 3:
+        return np.arange(len(corners)).reshape(-1, 3), np.arange(len(sizes))
     starts = np.cumsum(sizes) - sizes
     triangles, owners = [np.empty((0, 3), int)], [np.empty(0, int)]
     for size in np.flatnonzero(np.bincount(sizes)[3:]) + 3:
         polygons = np.flatnonzero(sizes == size)
         fan = np.stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)], 1)
         if size > 3:
-            rings = points[starts[polygons, None] + np.arange(size)]
+            rings = vertices[corners[starts[polygons, None] + np.arange(size)]]
             spokes = rings[:, 1:] - rings[:, :1]
             blades = np.cross(spokes[:, :-1], spokes[:, 1:])
             normals = blades.sum(1)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from umbracast.errors import GraphicsError
+from umbracast.render.quick_start import skip_type_parsing
 
 _KINDS = {
     "DiscreteGPU": "GPU",
@@ -37,6 +38,7 @@ def best_adapter() -> Any:
     """The fastest adapter, among those whose description holds $UMBRACAST_ADAPTER if that is set."""
     import wgpu
 
+    skip_type_parsing()
     with _quiet_probing():
         adapters = wgpu.gpu.enumerate_adapters_sync()
     if not adapters:

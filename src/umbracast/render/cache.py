@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class FrameCache:
-    """Holds what the last picture used, and what the last other call did, so that neither evicts the other."""
+    """Holds what the last picture used and what the last other call did. Neither evicts the other."""
 
     def __init__(self) -> None:
         self._picture: dict[Hashable, Any] = {}

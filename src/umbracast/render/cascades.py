@@ -22,7 +22,7 @@ _HEADROOM = 0.1
 _SIZES_AN_OCTAVE = 16
 _BORDER_TEXELS = 6
 #: Penumbrae widen a box by no more than this share. Wider ones are cut short at the picture's edge.
-_MOST_PENUMBRA = 0.06
+_MOST_PENUMBRA = 0.5
 
 
 class Fit(NamedTuple):
@@ -38,16 +38,15 @@ def fit_whole(axes: Floats, casters: Floats, size: int) -> Fit:
 
 
 def fit_view(
-    axes: Floats, casters: Floats, size: int, spread: float, receivers: Receivers, kept: Fit | None
+    axes: Floats, casters: Floats, size: int, penumbra: float, receivers: Receivers, kept: Fit | None
 ) -> Fit:
     """Boxes around the receivers that the casters can shadow. Those of `kept` stay for as long as they serve.
 
-    `spread` is how far a penumbra reaches for each metre from its caster.
+    `penumbra` is the furthest, in metres, that one can reach beyond its hard edge.
     """
     shadow = space.box_of(space.corners(casters) @ axes[:2].T)
     stretches = _Stretches(receivers, axes)
-    penumbra = spread * space.diagonal(casters)
-    stretches.clip(shadow + np.array([[-4], [4]]) * penumbra)
+    stretches.clip(shadow + np.array([[-1], [1]]) * penumbra)
     if not len(stretches.near):
         return (
             kept
@@ -60,16 +59,17 @@ def fit_view(
     near = max(float(stretches.near.min()), far * 1e-5)
     span = 1 if parallel_view else far / near
     count = 1 if span <= _ONE_CASCADE_SPAN else min(MOST_CASCADES, math.ceil(math.log(span, 3)))
-    splits = np.array([0, np.inf]) if parallel_view else np.geomspace(near, far, count + 1)
+    splits: Floats = np.array([0, np.inf]) if parallel_view else np.geomspace(near, far, count + 1)
     if kept and not parallel_view and np.allclose(kept.splits[[0, -1]], (near, far), _TOLERANCE - 1, 0):
-        splits = kept.splits
+        splits = np.asarray(kept.splits, float)
 
-    boxes = []
+    boxes: list[Floats] = []
     for index, (start, end) in enumerate(itertools.pairwise([-np.inf, *splits[1:-1], np.inf])):
         seen = stretches.box(start, end)
-        needed = np.clip(seen, *shadow) if seen is not None else shadow
+        needed: Floats = shadow if seen is None else np.clip(seen, *shadow)
+        # The blocker search reaches no further than a third of the way across a map.
         reach = min(penumbra, _MOST_PENUMBRA * float(np.ptp(needed, axis=0).max()))
-        needed = _grown(np.clip(needed + np.array([[-reach], [reach]]), *shadow), 0, size, casters)
+        needed = _grown(np.clip(needed + np.array([[-reach], [reach]]), *shadow), 0, size, casters, 4 * reach)
         old = kept.boxes[index] if kept and len(kept.splits) == len(splits) else None
         if old is None or (np.ptp(old, axis=0) > _TOLERANCE * np.ptp(needed, axis=0)).any():
             boxes.append(_snapped(needed, size))
@@ -120,10 +120,10 @@ def _holds(outer: Floats, inner: Floats) -> bool:
     return bool((outer[0] <= inner[0]).all() and (outer[1] >= inner[1]).all())
 
 
-def _grown(box: Floats, share: float, size: int, casters: Floats) -> Floats:
-    """Wider by `share` each way and by a border of texels, and never a sliver."""
+def _grown(box: Floats, share: float, size: int, casters: Floats, least: float = 0) -> Floats:
+    """Wider by `share` each way and by a border of texels. No side is a sliver, or under `least`."""
     sides = box[1] - box[0]
-    sides = np.maximum(sides, max(sides.max() / 16, 1e-5 * space.diagonal(casters)))
+    sides = np.maximum(sides, max(least, sides.max() / 16, 1e-5 * space.diagonal(casters)))
     half = sides * (0.5 + share + _BORDER_TEXELS / size)
     return np.asarray(box.mean(0) + np.stack([-half, half]))
 

@@ -28,7 +28,7 @@ class Chunks(NamedTuple):
 
 
 def set_floor_apart(vertices: Floats, faces: Integers, box: Floats) -> tuple[Integers, Chunks]:
-    """The faces with those that lie flat at the bottom first, as a chunk of their own. This is quick."""
+    """The faces with those that lie flat at the bottom first, as a chunk of their own."""
     lowest = vertices[:, 2] <= box[0, 2]
     on_floor = (
         lowest[faces[:, 0]] & lowest[faces[:, 1]] & lowest[faces[:, 2]] if len(faces) > _FEW else lowest[:0]
@@ -44,7 +44,7 @@ def set_floor_apart(vertices: Floats, faces: Integers, box: Floats) -> tuple[Int
 
 
 def arrange(vertices: Floats, faces: Integers, floor: int) -> tuple[Integers, Chunks]:
-    """The faces in a new order, and the runs that they fall into. The first `floor` faces stay first. This is slow."""
+    """The faces in a new order, and the runs that they fall into. The first `floor` faces stay first."""
     a, b, c = (np.take(vertices, faces[:, corner], 0) for corner in range(3))
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     cells = _morton_cells(low + high)
@@ -66,7 +66,7 @@ def arrange(vertices: Floats, faces: Integers, floor: int) -> tuple[Integers, Ch
 
 
 def _morton_cells(points: Floats) -> NDArray[np.uint16]:
-    """Cells along a Z-order curve. They are coarse, which keeps the file's own order, and vertex reuse, within each."""
+    """Cells along a Z-order curve: coarse, to keep the file's own order and vertex reuse within each."""
     columns = [points[:, axis] - points[:, axis].min() for axis in range(3)]
     scale = ((1 << _CELL_BITS) - 1) / (max(float(column.max()) for column in columns) or 1)
     spread = np.array([int("00".join(f"{cell:b}"), 2) for cell in range(1 << _CELL_BITS)], np.uint16)

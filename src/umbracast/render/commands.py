@@ -12,7 +12,10 @@ from umbracast.render.program import Inputs, Program
 
 _ALIGNMENT = 256
 _CONSTANT_BYTES = 1 << 16
-_BLENDS = {"over": ("one", "one-minus-src-alpha"), "add": ("one", "one")}
+_BLENDS = {
+    "over": {"src_factor": "one", "dst_factor": "one-minus-src-alpha"},
+    "add": {"src_factor": "one", "dst_factor": "one"},
+}
 
 
 @dataclass
@@ -88,7 +91,8 @@ class Commands:
     ) -> Surface:
         """Runs a full-screen program over `target`, replacing it unless `blend` is "over" or "add".
 
-        A program that reads `surface_depth` must give `empty` where nothing is drawn, so that those pixels can be skipped.
+        A program that reads `surface_depth` must give `empty` where nothing is drawn, so that those
+        pixels can be skipped.
         """
         depth = (
             None if self.device.is_opengl else inputs.get("surface_depth")
@@ -147,8 +151,7 @@ class Commands:
 
 @functools.cache
 def _fill_pipeline(program: Program, format: str, blend: str | None, skipping: bool) -> Any:
-    factors = blend and dict(zip(("src_factor", "dst_factor"), _BLENDS[blend], strict=True))
-    target = {"format": format, "blend": factors and {"color": factors, "alpha": factors}}
+    target = {"format": format, "blend": dict.fromkeys(("color", "alpha"), _BLENDS[blend]) if blend else None}
     return shared_device().raw.create_render_pipeline(
         layout=program.layout,
         vertex={"module": program.module, "entry_point": "cover"},

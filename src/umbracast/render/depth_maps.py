@@ -67,7 +67,7 @@ class DepthMap:
         if frustum.far is not None:
             return 1 - depth
         furthest = np.linalg.norm(space.corners(self._stage.bounds) - frustum.position, axis=1).max()
-        return np.minimum(frustum.distance(depth) / np.float32(furthest or 1), 1)
+        return np.asarray(np.minimum(frustum.distance(depth) / (furthest or 1), 1), np.float32)
 
     def _flatness(self) -> tuple[float, float]:
         raise NotImplementedError
@@ -149,7 +149,7 @@ class ParallelMap(DepthMap):
 
 
 class PerspectiveMap(DepthMap):
-    """The view from a point: one face over a `window` of slopes, or with none a cube, three faces to a row."""
+    """The view from a point: one face over a `window` of slopes, or else a cube, three faces to a row."""
 
     files = ("atlas", "map_perspective")
 

@@ -26,7 +26,7 @@ class Pass(NamedTuple):
 
     frustum: Frustum
     size: Size
-    #: Depth alone, of the casters for a "light" or of everything for an "eye"; or "opaque" or "glass" surfaces.
+    #: Depth alone, of casters for a "light" or of everything for an "eye"; or "opaque" or "glass" surfaces.
     role: str
     channels: tuple[str, ...] = ()
     #: The depths between which a layer of glass lies.

@@ -15,7 +15,7 @@ def uniform_disc(count: int) -> Floats:
     """Vogel's spiral, on which each point stands for an equal area."""
     index = np.arange(count)
     radius, angle = np.sqrt((index + 0.5) / count), index * math.pi * (3 - math.sqrt(5))
-    return radius[:, None] * np.stack([np.cos(angle), np.sin(angle)], 1)
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1)
 
 
 def poisson_disc(count: int) -> Floats:

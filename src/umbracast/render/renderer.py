@@ -50,7 +50,7 @@ class Renderer:
             return self._commands.read(self._picture(scene, camera, time), np.uint8, 4)
 
     def depth(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Floats:
-        """Metres along the camera's axis to the nearest mesh at each pixel's centre; `inf` where there is none."""
+        """Metres along the camera's axis to the nearest mesh at each pixel's centre, or `inf`."""
         with self._showing(scene, time, aside=True):
             return self._view(self._camera(scene, camera, time), [self._stage], antialias=False).depth()
 
@@ -73,7 +73,9 @@ class Renderer:
         two to a row. A point light's holds the faces +x, +y, +z above -x, -y, -z.
         """
         with self._showing(scene, time, aside=True):
-            view = camera and self._staged_view(scene, self._camera(scene, camera, time), [], antialias=False)
+            view = None
+            if camera:
+                view = self._staged_view(scene, self._camera(scene, camera, time), [], antialias=False)
             return self._shadows.map_of(self._light(light, time), view).read()
 
     def _reset(self) -> None:

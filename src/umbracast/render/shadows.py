@@ -91,7 +91,8 @@ class Shadows:
         if isinstance(light, DirectionalLight):
             return self._cascades_of(light, view, floor)
         assert isinstance(light, Lamp)
-        axes, window = np.eye(3), None
+        axes: Floats = np.eye(3)
+        window = None
         if isinstance(light, SpotLight):
             half = math.radians(0.55 * light.cone + 2)  # with a margin for penumbrae at the rim
             if half < math.atan(STEEPEST_FACE):
@@ -115,7 +116,10 @@ class Shadows:
         def fit() -> Fit:
             if view is None:
                 return fit_whole(found.axes, casters, found.size)
-            return fit_view(found.axes, casters, found.size, spread, view.receivers, found.fit)
+            # No ray runs further through the scene than across it, or from its top to its bottom.
+            height, slant = stage.bounds[1, 2] - stage.bounds[0, 2], max(abs(found.axes[2, 2]), 1e-9)
+            penumbra = spread * min(space.diagonal(stage.bounds), height / slant)
+            return fit_view(found.axes, casters, found.size, penumbra, view.receivers, found.fit)
 
         found.refit(self._cache.get(("fit", found, view), fit))
         return found

@@ -61,7 +61,7 @@ class Camera(Orbiting):
     @property
     def center(self) -> Floats:
         """The pixel on the line of sight. The first pixel's centre is (0, 0)."""
-        return (np.array(self.size, float) - 1) / 2
+        return np.array([(side - 1) / 2 for side in self.size])
 
     def project(self, points: ArrayLike) -> Floats:
         """The pixels (..., 2) at which world points (..., 3) appear; NaN for those behind the camera."""

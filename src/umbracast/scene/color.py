@@ -25,12 +25,12 @@ def as_color(value: object) -> Color:
 
 def to_linear(srgb: ArrayLike) -> Floats:
     v = np.asarray(srgb, float)
-    return np.where(v <= 0.04045, v / 12.92, ((v + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(v <= 0.04045, v / 12.92, ((v + 0.055) / 1.055) ** 2.4))
 
 
 def to_srgb(linear: ArrayLike) -> Floats:
     v = np.clip(np.asarray(linear, float), 0, 1)
-    return np.where(v <= 0.0031308, v * 12.92, 1.055 * v ** (1 / 2.4) - 0.055)
+    return np.asarray(np.where(v <= 0.0031308, v * 12.92, 1.055 * v ** (1 / 2.4) - 0.055))
 
 
 def rgba_bytes(channels: object) -> Pixels:

@@ -16,7 +16,7 @@ _SQUARE_UV = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]])
 def grid_faces(rows: int, columns: int) -> Integers:
     """Two triangles for each square of a grid of vertices, anticlockwise when row 0 is at the top."""
     at = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
-    return (at + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+    return np.asarray(at + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
 
 
 def _sides(size: ArrayLike, count: int) -> Floats:

@@ -51,7 +51,7 @@ class Scene(Tracked):
         )
 
     def add(self, item: Any) -> Any:
-        """Adds an item, a trimesh object or another scene's items, or sets the camera. Returns what it added."""
+        """Adds and returns an item, a trimesh object or another scene's items. A camera becomes `camera`."""
         if is_trimesh(item):
             item = from_trimesh(item)
         if isinstance(item, Camera):

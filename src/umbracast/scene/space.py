@@ -33,7 +33,7 @@ def view_axes(forward: ArrayLike, roll: float = 0) -> Floats:
     azimuth, _ = angles(forward)
     ahead = unit(forward)
     right = np.array([math.cos(math.radians(azimuth)), -math.sin(math.radians(azimuth)), 0])
-    return rotation_matrix((0, 0, -roll)) @ np.stack([right, np.cross(ahead, right), ahead])
+    return np.asarray(rotation_matrix((0, 0, -roll)) @ np.stack([right, np.cross(ahead, right), ahead]))
 
 
 def rotation_matrix(degrees: ArrayLike) -> Floats:

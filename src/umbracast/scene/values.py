@@ -52,7 +52,8 @@ def numeric(value: object, *shape: int | None) -> NDArray[Any]:
 
 def floats(*shape: int | None, dtype: DTypeLike = np.float64) -> Callable[[object], Floats]:
     def convert(value: object) -> Floats:
-        array = numeric(value, *shape)
+        with np.errstate(over="ignore", invalid="ignore"):
+            array = frozen(numeric(value, *shape), dtype)
         if (
             array.size
             and not -LARGEST_COORDINATE < float(array.min()) <= float(array.max()) < LARGEST_COORDINATE
@@ -62,7 +63,7 @@ def floats(*shape: int | None, dtype: DTypeLike = np.float64) -> Callable[[objec
             bad = array[tuple(where)]
             row = f" in row {where[0]}" if array.ndim > 1 else ""
             raise InputError(f"{'NaN' if np.isnan(bad) else bad}{row} is not a usable number")
-        return frozen(array, dtype)
+        return array
 
     return convert
 

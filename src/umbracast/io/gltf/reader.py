@@ -44,18 +44,16 @@ def _check_extensions(document: Document) -> None:
     if essential := [name for name in unknown if name not in looks_only]:
         raise InputError(f"it requires {', '.join(essential)}, which is not supported; export it without")
     if looks_only:
-        warn(
-            f"{document.file}: {', '.join(looks_only)} is not supported; the geometry is whole, but looks plainer"
-        )
+        warn(f"{document.file}: {', '.join(looks_only)} is not supported; the geometry is whole")
 
 
 def _meshes(document: Document) -> list[Mesh]:
     world = _world_matrices(document)
-    uses = defaultdict(list)
+    uses: dict[tuple[int, Any, tuple[float, ...]], list[Floats]] = defaultdict(list)
     for index, matrix in world.items():
         node = document.item("nodes", index)
         if "mesh" in node:
-            weights = node.get("weights", document.item("meshes", node["mesh"]).get("weights", ()))
+            weights = node.get("weights") or document.item("meshes", node["mesh"]).get("weights", ())
             uses[node["mesh"], node.get("skin"), tuple(weights)].append(
                 matrix @ _gpu_instances(document, node)
             )
@@ -103,7 +101,7 @@ def _world_matrices(document: Document) -> dict[int, Floats]:
             set(range(len(nodes))) - {child for node in nodes for child in node.get("children", ())}
         )
     world: dict[int, Floats] = {}
-    waiting = [(root, np.eye(4)) for root in reversed(roots)]
+    waiting: list[tuple[int, Floats]] = [(root, np.eye(4)) for root in reversed(roots)]
     while waiting:
         index, parent = waiting.pop()
         if index in world:

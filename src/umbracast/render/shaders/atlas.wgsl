@@ -12,6 +12,10 @@ var<private> atlas_texel: vec2f;
 const EDGE_TILE = 16.0;
 const EDGE_GROWTH = 3.0;
 
+// A lift also brings the receiver this many times as far towards the source, so that a wall does
+// not darken the lit floor at its foot.
+const CLEARANCE = 3.0;
+
 // Where a line of sight meets the map.
 struct Tap {
     // In texels: the corner of the face, and the place within it.

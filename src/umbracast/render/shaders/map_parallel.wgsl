@@ -41,12 +41,13 @@ fn receiver_at(position: vec3f, normal: vec3f, slack: f32, distance: f32) -> Rec
     return Receiver(center, cascade.xy, depth_per_lift);
 }
 
-// The tap `offset` from the receiver, against its plane raised by `lift`.
+// The tap `offset` from the receiver, with its plane raised by `lift`.
 fn tap_at(receiver: Receiver, offset: vec2f, lift: f32) -> Tap {
     var tap = receiver.center;
     let step = offset * receiver.texels_per_unit;
     tap.texel += step;
     tap.plane += dot(tap.slope, step) + lift * receiver.depth_per_lift;
+    tap.own += lift * CLEARANCE / depth_span;
     return tap;
 }
 

@@ -65,7 +65,7 @@ fn receiver_at(position: vec3f, normal: vec3f, slack: f32, distance: f32) -> Rec
     return receiver;
 }
 
-// The tap `offset` from the receiver, against its plane raised by `lift`.
+// The tap `offset` from the receiver, with its plane raised by `lift`.
 fn tap_at(receiver: Receiver, offset: vec2f, lift: f32) -> Tap {
     let direction = receiver.frame * vec3f(offset, 1.0);
     let face = face_of(direction);
@@ -73,7 +73,7 @@ fn tap_at(receiver: Receiver, offset: vec2f, lift: f32) -> Tap {
     let normal = into_face(face, receiver.normal);
     let flatten = 1.0 / max(seen.z, 1e-3);
     let ray = seen.xy * flatten;
-    let own = map_near * receiver.nearness * flatten;
+    let own = map_near * receiver.nearness * flatten * (1.0 + lift * CLEARANCE);
     let scale = -map_near * receiver.nearness / max(receiver.height - lift, 1e-6);
     let plane = scale * (dot(normal.xy, ray) + normal.z);
     let nearness = inverseSqrt(1.0 + dot(ray, ray)) / map_near;

@@ -60,11 +60,17 @@ fn search_radius(lookup: Lookup) -> f32 {
     return min(widest, 0.4 * face_size * lookup.texel);
 }
 
-// The mean difference in nearness between the receiver and its blockers; 0 if there is no penumbra.
-fn blocker_gap(lookup: Lookup, twist: mat2x2f) -> f32 {
-    let radius = search_radius(lookup);
+struct Blockers {
+    // Their mean difference in nearness from the receiver; 0 if there are none.
+    gap: f32,
+    // Whether any light gets past them.
+    open: bool,
+}
+
+fn blockers_of(lookup: Lookup, twist: mat2x2f, radius: f32) -> Blockers {
     let count = select(0, i32(search_count), radius > BLEND_RADIUS * lookup.texel);
     let lift = lift_for(lookup, radius);
+    let own_nearness = lookup.receiver.center.own * lookup.receiver.center.nearness;
     var sum = 0.0;
     var found = 0.0;
     var open = false;
@@ -72,7 +78,7 @@ fn blocker_gap(lookup: Lookup, twist: mat2x2f) -> f32 {
         let offset = twist * disc[index].zw * radius;
         let tap = tap_at(lookup.receiver, offset, lift);
         let quad = quad_at(tap);
-        let gaps = (quad.depths - tap.own) * tap.nearness;
+        let gaps = quad.depths * tap.nearness - own_nearness;
         // Something beside the receiver counts only if it stands high enough to cover part of the light.
         let least = 0.7 * length(offset) - lookup.texel;
         let covers = select(vec4f(0.0), vec4f(1.0), quad.blocked & (gaps * light_size > vec4f(least)));
@@ -80,7 +86,7 @@ fn blocker_gap(lookup: Lookup, twist: mat2x2f) -> f32 {
         found += dot(covers, vec4f(1.0));
         open = open || !all(quad.blocked);
     }
-    return select(0.0, sum / max(found, 1.0), open);
+    return Blockers(sum / max(found, 1.0), open);
 }
 
 struct Shadow {
@@ -112,12 +118,16 @@ fn shadow(point: Point, pixel: vec2f) -> Shadow {
     } else {
         // Percentage-closer soft shadows: Fernando, 2005.
         let twist = twist_at(pixel);
-        let penumbra = select(0.0, light_size * blocker_gap(lookup, twist), wanted);
+        let searched = select(0.0, search_radius(lookup), wanted);
+        let blockers = blockers_of(lookup, twist, searched);
+        let penumbra = light_size * blockers.gap;
         let blend = BLEND_RADIUS * lookup.texel;
-        let radius = sqrt(max(penumbra * penumbra - blend * blend, 0.0));
+        let radius = select(0.0, sqrt(max(penumbra * penumbra - blend * blend, 0.0)), blockers.open);
         result.seen = filtered(lookup, twist * radius, radius, 0.0);
-        let pixels = penumbra * metres_per_unit(lookup.receiver) / point.footprint;
-        result.grainy = radius > GRAINY_RADIUS * lookup.texel && pixels > 2.0;
+        // At a penumbra's faint rim, the search finds a blocker for some pixels and not for others.
+        let width = select(searched, penumbra, penumbra > 0.0);
+        let pixels = width * metres_per_unit(lookup.receiver) / point.footprint;
+        result.grainy = width > GRAINY_RADIUS * lookup.texel && pixels > 2.0;
     }
     result.seen = select(select(0.0, result.seen, wanted), 1.0, point.kind == UNSHADOWED);
     return result;

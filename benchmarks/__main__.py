@@ -1,0 +1,18 @@
+import argparse
+import os
+import platform
+
+import umbracast as uc
+from benchmarks import commands, frames, loading
+
+GROUPS = {"frames": frames, "loading": loading, "commands": commands}
+
+parser = argparse.ArgumentParser(description="Prints a Markdown table of timings.")
+parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
+chosen = parser.parse_args().groups or GROUPS
+
+print(f"{uc.Renderer().adapter}; {os.cpu_count()} cores; Python {platform.python_version()}\n")
+print("| Job | Umbracast | Beside | Ratio |\n|---|--:|--:|--:|")
+for name in chosen:
+    for row in GROUPS[name].rows():
+        print(row, flush=True)

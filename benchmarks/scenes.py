@@ -1,0 +1,56 @@
+"""Seeded geometry: one mesh of shared vertices, and a camera that looks at it."""
+
+import numpy as np
+import trimesh
+from trimesh import creation
+
+import umbracast as uc
+
+SIZE = (1280, 720)
+
+
+def _joined(parts, ground):
+    floor = uc.plane(ground)
+    return trimesh.util.concatenate([trimesh.Trimesh(floor.vertices, floor.faces), *parts])
+
+
+def tabletop():
+    """21,000 triangles."""
+    rng = np.random.default_rng(1)
+    makers = [
+        lambda: creation.icosphere(4, 0.5),
+        lambda: creation.torus(0.45, 0.15),
+        lambda: creation.box(rng.uniform(0.3, 1.2, 3)),
+        lambda: creation.cylinder(0.1, 2),
+    ]
+    spots = rng.uniform((-3.5, -3.5, 0.5), (3.5, 3.5, 1), (12, 3))
+    parts = [makers[index % 4]().apply_translation(spot) for index, spot in enumerate(spots)]
+    return _joined(parts, 18), uc.Camera((-5, -9, 6), (0, 0, 0), vfov=45, size=SIZE)
+
+
+def town():
+    """170,000 triangles over a square kilometre."""
+    rng, parts = np.random.default_rng(2), []
+    for x, y in np.mgrid[-480:481:30, -480:481:30].reshape(2, -1).T:
+        sides = rng.uniform((10, 10, 6), (20, 20, 40))
+        parts.append(creation.box(sides).apply_translation((x, y, sides[2] / 2)))
+    crown = creation.icosphere(1, 2.5)
+    for _ in range(1960):
+        parts.append(
+            crown.copy().apply_translation((rng.integers(-16, 16) * 30 + 15, rng.uniform(-490, 490), 4))
+        )
+    return _joined(parts, 1000), uc.Camera((-350, -480, 280), (0, 0, 0), vfov=45, size=SIZE)
+
+
+def sculpture():
+    """1.3 million triangles in one knobbly piece."""
+    ball = creation.icosphere(8)
+    ball.vertices *= 1 + 0.12 * np.sin(7 * ball.vertices).prod(1, keepdims=True)
+    return _joined([ball.apply_translation((0, 0, 1.1))], 8), uc.Camera(
+        (-2, -4, 3), (0, 0, 0.8), vfov=45, size=SIZE
+    )
+
+
+def lit(mesh, camera, shadow="pcss"):
+    sun = uc.DirectionalLight.from_angles(230, 38, angular_diameter=2, shadow=shadow)
+    return uc.Scene([uc.Mesh(mesh.vertices, mesh.faces, material=uc.Material(specular=0)), sun, camera])

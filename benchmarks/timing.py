@@ -1,0 +1,27 @@
+"""Runs jobs in turn, so that a noisy machine slows both alike."""
+
+import statistics
+import time
+
+WARM_UPS = 7  # past the point at which large meshes are arranged for culling
+
+
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def shown(duration):
+    return f"{duration:.2f} s" if duration >= 1 else f"{duration * 1e3:.{int(duration < 0.01)}f} ms"
+
+
+def row(name, ours, peer=None, peer_name="", rounds=15, warm_ups=WARM_UPS):
+    """Median times, and the median of the peer's time over ours."""
+    jobs = [ours, peer] if peer else [ours]
+    times = [[seconds(job) for job in jobs] for _ in range(warm_ups + rounds)][warm_ups:]
+    medians = [shown(statistics.median(column)) for column in zip(*times, strict=True)]
+    if not peer:
+        return f"| {name} | {medians[0]} | | |"
+    ratio = statistics.median(theirs / mine for mine, theirs in times)
+    return f"| {name} | {medians[0]} | {peer_name} {medians[1]} | {ratio:.2f}× |"

@@ -1,0 +1,22 @@
+import subprocess
+import sys
+
+import pytest
+
+import umbracast as uc
+
+
+@pytest.fixture
+def renderer():
+    return uc.Renderer(antialias=False)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `umbracast` in a process of its own, in the test's folder."""
+
+    def run(*arguments, **options):
+        words = [sys.executable, "-m", "umbracast", *map(str, arguments)]
+        return subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120, **options)
+
+    return run
