@@ -73,10 +73,10 @@ def still_life() -> Scene:
                 name="post",
             ),
             DirectionalLight.from_angles(
-                268, 33, intensity=1.15, color="#fff1dc", angular_diameter=6, pcf_radius=5
+                268, 33, intensity=1.25, color="#fff1dc", angular_diameter=6, pcf_radius=5
             ),
             DirectionalLight.from_angles(160, 45, intensity=0.2, color="#cfe0ff", shadow=None),
-            Camera((1.0, -6.4, 5.2), (-0.02, 0.05, 0.35), hfov=26),
+            Camera((1.5, -7.2, 5.0), (0.4, 0.1, 0.3), hfov=30),
         ],
         ambient=0.12,
         background="#f1ebe0",

@@ -45,8 +45,7 @@ def fit_view(
     `penumbra` is the furthest, in metres, that one can reach beyond its hard edge.
     """
     shadow = space.box_of(space.corners(casters) @ axes[:2].T)
-    stretches = _Stretches(receivers, axes)
-    stretches.clip(shadow + np.array([[-1], [1]]) * penumbra)
+    stretches = _Stretches(receivers, axes, shadow + np.array([[-penumbra], [penumbra]]))
     if not len(stretches.near):
         return (
             kept
@@ -84,36 +83,28 @@ def fit_view(
 class _Stretches:
     """Receivers as the light sees them: rows x and y, with a column for each."""
 
-    def __init__(self, receivers: Receivers, axes: Floats) -> None:
-        self.starts, self.directions = axes[:2] @ receivers.starts.T, axes[:2] @ receivers.directions.T
-        self.near, self.far, self.spread = receivers.near, receivers.far, receivers.spread.T
-
-    def clip(self, box: Floats) -> None:
-        """Keeps only what lies over `box`."""
-        reach = self.spread[0] + self.spread[1] * self.far
-        steps = np.where(np.abs(self.directions) < 1e-12, 1e-12, self.directions)
-        low, high = (
-            (box[0, :, None] - reach - self.starts) / steps,
-            (box[1, :, None] + reach - self.starts) / steps,
-        )
-        near = np.maximum(self.near, np.minimum(low, high).max(0))
-        far = np.minimum(self.far, np.maximum(low, high).min(0))
-        left = near <= far
+    def __init__(self, receivers: Receivers, axes: Floats, over: Floats) -> None:
+        """Keeps only what lies `over` a box."""
+        starts, directions = axes[:2] @ receivers.starts.T, axes[:2] @ receivers.directions.T
+        spread = receivers.spread.T
+        reach = spread[0] + spread[1] * receivers.far
+        steps = np.where(directions == 0, 1e-12, directions)
+        low, high = (over[0, :, None] - reach - starts) / steps, (over[1, :, None] + reach - starts) / steps
+        near = np.maximum(receivers.near, np.maximum(*np.minimum(low, high)))
+        far = np.minimum(receivers.far, np.minimum(*np.maximum(low, high)))
+        left = np.flatnonzero(near <= far)
         self.near, self.far = near[left], far[left]
-        self.starts, self.directions, self.spread = (
-            a[:, left] for a in (self.starts, self.directions, self.spread)
-        )
+        self.starts, self.directions, self.spread = (a.take(left, 1) for a in (starts, directions, spread))
 
     def box(self, start: float, end: float) -> Floats | None:
         """The box around what lies between these distances from the camera."""
-        within = (self.near <= end) & (self.far >= start)
-        if not within.any():
+        within = np.flatnonzero((self.near <= end) & (self.far >= start))
+        if not len(within):
             return None
-        ends = np.stack([np.maximum(self.near, start), np.minimum(self.far, end)])
-        points = self.starts[:, None] + ends * self.directions[:, None]
-        reach = self.spread[0] + self.spread[1] * ends
-        low = (points - reach).min((1, 2), where=within, initial=np.inf)
-        return np.stack([low, (points + reach).max((1, 2), where=within, initial=-np.inf)])
+        starts, directions, spread = (a.take(within, 1) for a in (self.starts, self.directions, self.spread))
+        ends = np.clip([self.near[within], self.far[within]], start, end)
+        points, reach = starts[:, None] + ends * directions[:, None], spread[0] + spread[1] * ends
+        return np.array([(points - reach).min((1, 2)), (points + reach).max((1, 2))])
 
 
 def _holds(outer: Floats, inner: Floats) -> bool:

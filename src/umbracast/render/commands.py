@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from umbracast.render.bindings import ALIGNMENT, Bindings
 from umbracast.render.device import DEPTH, Size, Surface, SurfacePool, shared_device
 from umbracast.render.program import Inputs, Program
 
-_ALIGNMENT = 256
-_CONSTANT_BYTES = 1 << 16
 _BLENDS = {
     "over": {"src_factor": "one", "dst_factor": "one-minus-src-alpha"},
     "add": {"src_factor": "one", "dst_factor": "one"},
@@ -36,9 +35,7 @@ class Commands:
         self.pool = SurfacePool(self.device)
         self.stats = FrameStats()
         self._encoder: Any = None
-        self._constants: Any = None
-        self._staged = np.zeros(_CONSTANT_BYTES // 4, np.float32)
-        self._used = 0
+        self.bindings = Bindings(self.device)
         self._readable: Any = None
 
     @property
@@ -46,25 +43,6 @@ class Commands:
         if self._encoder is None:
             self._encoder = self.device.raw.create_command_encoder()
         return self._encoder
-
-    def bind(self, program: Program, inputs: Inputs) -> Any:
-        """A bind group with the program's constants and resources, taken from `inputs` by name."""
-        packed = program.pack(inputs)
-        if self._constants is None or self._used + packed.nbytes > _CONSTANT_BYTES:
-            self._write_constants()
-            self._constants = self.device.raw.create_buffer(size=_CONSTANT_BYTES, usage="UNIFORM|COPY_DST")
-        offset = self._used
-        self._staged[offset // 4 :][: len(packed)] = packed
-        self._used += -(-packed.nbytes // _ALIGNMENT) * _ALIGNMENT
-        entries = [
-            {"binding": 0, "resource": {"buffer": self._constants, "offset": offset, "size": packed.nbytes}}
-        ]
-        for number, name, kind in program.bindings:
-            given = self.device.sampler() if kind == "NearestSampler" else inputs[name] or _placeholder(kind)
-            entries.append(
-                {"binding": number, "resource": given.view if isinstance(given, Surface) else given}
-            )
-        return self.device.raw.create_bind_group(layout=program.group_layout, entries=entries)
 
     def begin(self, *colors: Surface, depth: Surface, clear: bool = True) -> Any:
         """A pass over triangles. Cleared colours and depths are zero."""
@@ -97,7 +75,6 @@ class Commands:
         depth = (
             None if self.device.is_opengl else inputs.get("surface_depth")
         )  # OpenGL cannot both test and read it
-        group = self.bind(program, inputs)
         load = "load" if blend else "clear"
         drawing = self.encoder.begin_render_pass(
             color_attachments=[
@@ -106,7 +83,7 @@ class Commands:
             depth_stencil_attachment=depth and {"view": depth.view, "depth_read_only": True},
         )
         drawing.set_pipeline(_fill_pipeline(program, target.format, blend, depth is not None))
-        drawing.set_bind_group(0, group)
+        self.bindings.bind(drawing, program, inputs)
         drawing.draw(3)
         drawing.end()
         return target
@@ -116,7 +93,7 @@ class Commands:
         return self.fill(program, inputs, self.pool.borrow(size, format))
 
     def submit(self) -> None:
-        self._write_constants()
+        self.bindings.flush()
         if self._encoder is not None:
             encoder, self._encoder = self._encoder, None
             self.device.raw.queue.submit([encoder.finish()])
@@ -125,7 +102,7 @@ class Commands:
         """Finishes all work, and returns the surface as (height, width, channels)."""
         width, height = surface.size
         texel = np.dtype(dtype).itemsize * channels
-        stride = -(-width * texel // _ALIGNMENT) * _ALIGNMENT
+        stride = -(-width * texel // ALIGNMENT) * ALIGNMENT
         if self._readable is None or self._readable.size < stride * height:
             self._readable = self.device.raw.create_buffer(size=stride * height, usage="MAP_READ|COPY_DST")
         buffer, self._readable = self._readable, None  # an interrupted read must not leave it half mapped
@@ -143,10 +120,10 @@ class Commands:
         self._readable = buffer
         return result.view(dtype).reshape(height, width, channels)
 
-    def _write_constants(self) -> None:
-        if self._used:
-            self.device.raw.queue.write_buffer(self._constants, 0, self._staged[: self._used // 4])
-        self._used = 0
+    def trim(self) -> None:
+        """Ends a frame, and frees what recent ones have not used."""
+        self.pool.trim()
+        self.bindings.trim()
 
 
 @functools.cache
@@ -160,12 +137,3 @@ def _fill_pipeline(program: Program, format: str, blend: str | None, skipping: b
         if skipping
         else None,
     )
-
-
-@functools.cache
-def _placeholder(kind: str) -> Any:
-    """Stands in for a resource that a program's switches leave unread."""
-    device = shared_device()
-    if kind == "sampler":
-        return device.sampler()
-    return device.texture((1, 1), "r32uint" if kind == "texture_2d<u32>" else "rgba8unorm")

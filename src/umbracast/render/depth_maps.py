@@ -93,6 +93,7 @@ class DepthMap:
                 drawing.draw(3)
             self._stage.draw(drawing, Pass(frustums[index], (size, size), self._role, floor=self._floor))
         drawing.end()
+        commands.submit()  # the device can draw while Python records the rest
         commands.stats.depth_passes += len(changed)
         self.frustums, self.state, self._edges = frustums, object(), None
 

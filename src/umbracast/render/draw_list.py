@@ -128,7 +128,7 @@ class DrawList:
             inputs[f"{name}_image"], inputs[f"{name}_sampler"] = (
                 (given[0].surface, given[1]) if given else (None, None)
             )
-        drawing.set_bind_group(0, self._commands.bind(shader, inputs))
+        self._commands.bindings.bind(drawing, shader, inputs)
         drawing.set_index_buffer(batch.pool.indices, "uint32")
         for slot, buffer in enumerate(filter(None, [self._instances, *batch.pool.vertices])):
             drawing.set_vertex_buffer(slot, buffer)

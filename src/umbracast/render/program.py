@@ -49,7 +49,7 @@ class Program:
         device = shared_device().raw
         self.module = device.create_shader_module(code=_ALIASES + fixed + source + self._glue(source))
         self.group_layout = device.create_bind_group_layout(
-            entries=[{"binding": 0, "visibility": "VERTEX|FRAGMENT", "buffer": {}}]
+            entries=[{"binding": 0, "visibility": "VERTEX|FRAGMENT", "buffer": {"has_dynamic_offset": True}}]
             + [
                 {"binding": number, "visibility": "FRAGMENT"} | _LAYOUTS.get(kind, {"buffer": {}})
                 for number, _, kind in self.bindings

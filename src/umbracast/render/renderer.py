@@ -98,7 +98,7 @@ class Renderer:
                 self._stage.show(scene.placements())
                 yield
                 self._cache.sweep(aside=aside)
-                self._commands.pool.trim()
+                self._commands.trim()
             except BaseException:
                 self._reset()  # passes may be half recorded, and caches may count on them
                 raise

@@ -30,10 +30,11 @@ def angles(direction: ArrayLike) -> tuple[float, float]:
 
 def view_axes(forward: ArrayLike, roll: float = 0) -> Floats:
     """Rows right, down and forward. Positive roll lowers the right side."""
-    azimuth, _ = angles(forward)
-    ahead = unit(forward)
-    right = np.array([math.cos(math.radians(azimuth)), -math.sin(math.radians(azimuth)), 0])
-    return np.asarray(rotation_matrix((0, 0, -roll)) @ np.stack([right, np.cross(ahead, right), ahead]))
+    x, y, z = unit(forward).tolist()
+    level = math.hypot(x, y)
+    east, north = (x / level, y / level) if level > 1e-9 else (0.0, 1.0)
+    axes = np.array([[north, -east, 0], [z * east, z * north, -level], [x, y, z]])
+    return np.asarray(rotation_matrix((0, 0, -roll)) @ axes) if roll else axes
 
 
 def rotation_matrix(degrees: ArrayLike) -> Floats:
