@@ -4,6 +4,7 @@ from .errors import UmbracastError as UmbracastError
 from .errors import UmbracastWarning as UmbracastWarning
 from .io.depth_png import load_depth as load_depth
 from .io.depth_png import save_depth as save_depth
+from .io.feeds.mailbox import FeedStatus as FeedStatus
 from .io.images import load_image as load_image
 from .io.images import save_image as save_image
 from .io.loading import load as load
@@ -21,7 +22,11 @@ from .scene.material import Material as Material
 from .scene.material import Texture as Texture
 from .scene.mesh import Mesh as Mesh
 from .scene.model import Model as Model
+from .scene.observer import Observer as Observer
 from .scene.orbit import Orbit as Orbit
+from .scene.paint import Outline as Outline
+from .scene.paint import Projector as Projector
+from .scene.paint import ViewshedOverlay as ViewshedOverlay
 from .scene.primitives import box as box
 from .scene.primitives import plane as plane
 from .scene.primitives import sphere as sphere

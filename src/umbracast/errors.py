@@ -1,13 +1,34 @@
 """What Umbracast raises, and how a message comes to name its source."""
 
 import difflib
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_SECRETS = (
+    (re.compile(r"(\b(?:https?|rt[sm]?ps?|srt|tcp|udp|ftp):/+)\S*@", re.IGNORECASE), r"\1***@"),
+    (
+        re.compile(
+            r"((?:pass\w*|pwd|token|secret|key|auth\w*|sig\w*)=)[^&\s]+?(?=&|:?\s|'|$)", re.IGNORECASE
+        ),
+        r"\1***",
+    ),
+)
+
+
+def redacted(text: str) -> str:
+    """The text without the logins and tokens of any URLs in it."""
+    for pattern, replacement in _SECRETS if ":/" in text else ():
+        text = pattern.sub(replacement, text)
+    return text
+
 
 class UmbracastError(Exception):
     """A fault whose message is written for the user."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class InputError(UmbracastError, ValueError):

@@ -52,10 +52,10 @@ def test_info(command):
 
 def test_demo_writes_pictures_and_scenes_and_says_where(command, tmp_path):
     said = command("demo", "-o", "shown").stdout
-    for name in "still-life.png", "ball.gif", "still-life.toml":
+    for name in "still-life.png", "ball.gif", "town.png", "town.mp4", "town.toml":
         assert str(Path("shown", name)) in said
     hard, pcf, pcss = (
-        np.abs(np.diff(panel[400:, 20:-20, 1].astype(int), axis=0)) > 45
+        np.diff(panel[100:, 20:-20, 1].astype(int), axis=0) ** 2
         for panel in np.array_split(uc.load_image(tmp_path / "shown/still-life.png"), 3, 1)
     )
     assert hard.sum() > pcf.sum() > pcss.sum()

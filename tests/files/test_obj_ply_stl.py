@@ -95,6 +95,8 @@ def test_mtl_values_and_vertex_colours(tmp_path):
         (TRIANGLE + "f 1 2 3 9\n", "vertex index 9, out of range"),
         (TRIANGLE + "f 1/1 2/2 3/7\n", "texture index 7, out of range"),
         (TRIANGLE + "f 1 2 -9\n", "damaged|out of range"),
+        (TRIANGLE + "f 1 2 3.7\n", "line 7"),
+        (TRIANGLE + "f 1 2 4294967299\n", "line 7"),
     ],
 )
 def test_bad_obj_files(tmp_path, text, message):
@@ -155,3 +157,11 @@ def test_damage_gives_a_model_or_an_input_error(tmp_path, kind):
             assert name in str(error)
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("diffuse", ["0.2159", "0,2159 0,2159 0,2159", "0.2159 0.2159 0.2159  # grey"])
+def test_obj_as_other_programs_write_it(tmp_path, diffuse):
+    written(tmp_path / "a.mtl", f"newmtl Old Paint\nKd 1 0 0\nnewmtl Old Wood\nKd {diffuse}\n")
+    text = f"mtllib a.mtl\n{TRIANGLE}usemtl Old Wood\nf 1 2 3 # the only face"
+    material = uc.load(written(tmp_path / "a.obj", text)).meshes[0].material
+    assert material.color == pytest.approx([128 / 255] * 3, abs=1e-3)

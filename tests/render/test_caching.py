@@ -19,7 +19,7 @@ def differing(a, b):
 
 
 def test_orbiting_a_still_lamp_draws_no_depth_pass(renderer):
-    lights = [uc.PointLight((0, 0, 5)), uc.SpotLight((3, 3, 6), (0, 0, 0), marker=True)]
+    lights = [uc.PointLight((0, 0, 2.5)), uc.SpotLight((3, 3, 6), (0, 0, 0), marker=True)]
     scene, camera = uc.Scene([*clutter(np.random.default_rng(0)), *lights], ground=True), view()
     camera.orbit = uc.Orbit(10)
     passes = []

@@ -6,6 +6,7 @@ import reference
 from stages import FILTERS, at_point, clutter, floor, floor_points, from_above, matte
 
 import umbracast as uc
+from umbracast.scene.primitives import grid_faces
 
 
 def assert_like_ray_tracing(renderer, scene, camera, light, reach=2):
@@ -216,3 +217,39 @@ def test_a_floor_shadows_what_lies_under_it_and_blocks_light_from_below(renderer
         uc.Scene([floor(), uc.box(2, translation=(0, 0, 3))]), side, uc.DirectionalLight((0, 0, 1))
     )
     assert at_point(seen, side, (0, 0, 2)) == 0
+
+
+def test_a_near_shadow_survives_in_a_far_ones_penumbra(renderer):
+    scene = uc.Scene(
+        [floor(200), uc.plane(0.4, translation=(0, 0, 0.2)), uc.plane(20, translation=(-10.5, 0, 40))]
+    )
+    camera = uc.Camera((0, 0, 0.1), (0, 0, 0), ortho_height=1.6, size=(160, 160))
+    seen = renderer.visibility(scene, camera, uc.DirectionalLight((0, 0, -1), angular_diameter=3))
+    x, y = floor_points(camera)
+    expected = reference.disc_beyond((x + 0.5) / (40 * np.tan(np.radians(1.5))))
+    assert seen[np.maximum(np.abs(x), np.abs(y)) < 0.17].max() < 0.02
+    assert np.abs(seen - expected)[np.abs(y) > 0.3].mean() < 0.05
+
+
+def test_no_lit_arcs_where_a_shadowed_valley_turns_edge_on(renderer):
+    x, y = np.meshgrid(np.linspace(-2, 2, 24), np.linspace(2, -2, 24))
+    hills = uc.Mesh(
+        np.stack([x, y, 0.15 * np.sin(4 * x) * np.sin(4 * y)], -1).reshape(-1, 3), grid_faces(24, 24)
+    )
+    scene, camera = uc.Scene([hills]), uc.Camera((0.5, -1, 1.5), (0, 0, 0), vfov=50, size=(160, 120))
+    light = uc.DirectionalLight.from_angles(250, 15, shadow="hard", map_size=512)
+    hit, points, normals = reference.surfaces(scene, camera)
+    lit, _ = reference.reached(scene, points, normals, points - 100 * light.direction)
+    assert renderer.visibility(scene, camera, light)[hit & ~lit & reference.settled(lit)].mean() < 0.002
+
+
+def test_a_distant_lamp_casts_as_sharply_as_a_near_one(renderer):
+    scene = uc.Scene(clutter(np.random.default_rng(4)))
+    camera = uc.Camera((7, -8, 6), (0, 0, 0), vfov=40, size=(240, 160))
+    assert_like_ray_tracing(renderer, scene, camera, uc.PointLight((-300, 0, 300)), reach=1)
+
+
+def test_a_face_edge_on_to_the_sun_is_evenly_unlit(renderer):
+    camera = uc.Camera((0.3, -4, 0.4), (0, 0, 0), size=(64, 64))
+    seen = renderer.visibility(uc.Scene([uc.box(3)]), camera, uc.DirectionalLight.from_angles(270, 40))
+    assert seen[16:48, 16:48].max() == 0

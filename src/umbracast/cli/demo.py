@@ -20,8 +20,10 @@ def demo(
 ) -> None:
     """Draw the built-in scenes.
 
-    Each shows hard, PCF and PCSS shadows side by side.
+    They show hard, PCF and PCSS shadows side by side, and projection onto a town.
     """
+    from umbracast.cli.outputs import save_movie
+    from umbracast.demo import town
     from umbracast.demo.comparison import Comparison
     from umbracast.demo.scenes import ball, still_life
 
@@ -41,6 +43,12 @@ def demo(
     steps = with_progress(range(round(ball().duration * _FPS)), "Rendering")
     uc.save_movie((circling.draw(step / _FPS) for step in steps), output / "ball.gif", _FPS)
     wrote("ball.gif", "the same three under a circling lamp")
-    for name, scene in ("still-life.toml", still_life()), ("ball.toml", ball()):
+    uc.save_movie(town.traffic(), output / "traffic.mp4", town.VIDEO_FPS)
+    site = town.town(output / "traffic.mp4")
+    uc.save_image(renderer.render(site), output / "town.png")
+    wrote("town.png", "a viewshed, a picture and a video (traffic.mp4) projected on a town")
+    save_movie(renderer, site, 0, None, town.VIDEO_FPS, output / "town.mp4")
+    wrote("town.mp4", "the same, with the video playing")
+    for name, scene in ("still-life.toml", still_life()), ("ball.toml", ball()), ("town.toml", site):
         uc.save_scene(scene, output / name)
         wrote(name, "the scene, to edit and pass to `umbracast render`")

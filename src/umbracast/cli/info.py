@@ -45,11 +45,15 @@ def _contents(scene: "uc.Scene") -> Iterable[tuple[str, str]]:
     yield "Textures", f"{len(images):,}"
     yield "Size", " x ".join(f"{side:.6g}" for side in high - low) + " m (x east, y north, z up)"
     yield "Bounds", f"{_point(low)} to {_point(high)}"
-    kinds = Counter(type(item).__name__ for item in scene.items if not isinstance(item, uc.Mesh | uc.Model))
+    kinds = Counter(type(light).__name__ for light in scene.lights)
     yield (
         "Lights",
         ", ".join(f"{count} {kind}" for kind, count in kinds.items()) or "none; studio lights are used",
     )
+    for projector in scene.all_of(uc.Projector):
+        yield "Projector", f"{projector.label}, from {_point(projector.camera.position)}"
+    for overlay in scene.all_of(uc.ViewshedOverlay):
+        yield "Viewshed", f"from {_point(overlay.viewpoint.position)}"
     camera = scene.camera
     yield "Camera", f"at {_point(camera.position)}" if camera else "none; the scene is framed"
     if scene.duration:

@@ -8,10 +8,7 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.options import File, Size, Units, Up, option
-from umbracast.cli.progress import with_progress
 from umbracast.errors import InputError, about
-
-_MOST_FRAMES = 1_000_000
 
 
 class Draw(StrEnum):
@@ -53,17 +50,34 @@ def render(
     antialias: Annotated[bool, typer.Option(help="Take four samples a pixel.")] = True,
     time: Annotated[float, option("SECONDS", "The moment to draw, or to start a movie at.")] = 0.0,
     duration: Annotated[
-        float | None, option("SECONDS", "A movie's length. By default one full turn.")
+        float | None, option("SECONDS", "A movie's length. By default one turn, or the longest video.")
     ] = None,
     fps: Annotated[float, option("N", "A movie's frames a second. By default 25.")] = 25,
     turntable: Annotated[bool, typer.Option("--turntable", help="Circle the scene with the camera.")] = False,
     draw: Annotated[Draw, typer.Option(help="Data in place of the picture, as .npy or .png.")] = Draw.PICTURE,
     light: Annotated[int, option("N", "The light that --draw is about, counting from 1.")] = 1,
+    project: Annotated[str | None, option("SOURCE", "Project this image, video, URL or colour.")] = None,
+    origin: Annotated[str | None, option("X,Y,Z", "Where the projector stands.", "--from")] = None,
+    toward: Annotated[
+        str | None, option("X,Y,Z", "Where it aims. By default the scene's middle.", "--to")
+    ] = None,
+    fov: Annotated[float, option("DEGREES", "Its field of view from side to side. By default 60.")] = 60,
+    loop: Annotated[bool, typer.Option("--loop", help="Repeat its video.")] = False,
+    observer: Annotated[
+        str | None, option("X,Y,Z", "Tint what this eye sees green, and the rest red.")
+    ] = None,
+    azimuth: Annotated[str | None, option("FROM,TO", "The observer's sector, clockwise from north.")] = None,
+    pitch: Annotated[str | None, option("LOW,HIGH", "The observer's limits below and above level.")] = None,
+    reach: Annotated[
+        float | None, option("METRES", "How far the projector or observer reaches.", "--range")
+    ] = None,
+    opacity: Annotated[float | None, option("SHARE", "The opacity of their paint, from 0 to 1.")] = None,
+    outline: Annotated[bool, typer.Option("--outline", help="Draw their frustum or sector.")] = False,
     up: Up = None,
     units: Units = None,
 ) -> None:
     """Draw a model or scene as a picture or a movie."""
-    from umbracast.cli import setup
+    from umbracast.cli import outputs, setup
     from umbracast.io.files import output_suffix
     from umbracast.io.images import STILL_SUFFIXES
     from umbracast.io.movies import MOVIE_SUFFIXES
@@ -74,6 +88,14 @@ def render(
     )
     with setup.guarding_inputs(output):
         scene = uc.load(file, up=up, units=units)
+        renderer = uc.Renderer(antialias=antialias)
+        painters = setup.projector(scene, renderer, project, origin, toward, fov, loop) + setup.observer(
+            scene, observer, azimuth, pitch
+        )
+    if not painters and (reach or opacity is not None or outline):
+        raise InputError("--range, --opacity and --outline need --project or --observer")
+    for painter in painters:
+        setup.assign(painter, range=reach, opacity=opacity, outline=outline)
     setup.assign(scene, background=background, ground=ground)
     setup.light(scene, view, sun)
     setup.shadows(
@@ -84,53 +106,10 @@ def render(
         with about("--duration"):
             scene.camera.orbit = uc.Orbit() if duration is None else uc.Orbit(duration)
 
-    renderer = uc.Renderer(antialias=antialias)
     if draw != Draw.PICTURE:
-        _save_data(renderer, scene, draw, light, time, output)
+        outputs.save_data(renderer, scene, draw, light, time, output)
     elif suffix in STILL_SUFFIXES:
         uc.save_image(renderer.render(scene, time=time), output)
     else:
-        steps = with_progress(range(_frame_count(scene, duration, fps)), "Rendering")
-        uc.save_movie((renderer.render(scene, time=time + step / fps) for step in steps), output, fps)
+        outputs.save_movie(renderer, scene, time, duration, fps, output)
     typer.echo(f"Wrote {output}")
-
-
-def _frame_count(scene: "uc.Scene", duration: float | None, fps: float) -> int:
-    if duration is None and not scene.duration:
-        raise InputError(
-            "nothing moves in this scene; add --turntable, or give a light or the camera an orbit"
-        )
-    frames = (scene.duration if duration is None else duration) * fps
-    if not (fps > 0 and 0 < frames <= _MOST_FRAMES):
-        raise InputError(f"--duration and --fps must be above 0, and give at most {_MOST_FRAMES:,} frames")
-    return max(round(frames), 1)
-
-
-def _save_data(
-    renderer: "uc.Renderer", scene: "uc.Scene", draw: Draw, number: int, time: float, output: Path
-) -> None:
-    import numpy as np
-
-    from umbracast.io.files import writing
-
-    if not 1 <= number <= len(scene.lights):
-        raise InputError(f"--light: expected 1 to {len(scene.lights)}, got {number}")
-    light = scene.lights[number - 1]
-    if draw == Draw.DEPTH:
-        data = renderer.depth(scene, time=time)
-    elif draw == Draw.VISIBILITY:
-        data = renderer.visibility(scene, None, light, time=time)
-    else:
-        data = renderer.shadow_map(scene, light, time=time)
-
-    if output.suffix.lower() == ".npy":
-        with writing(output) as scratch, scratch.open("wb") as stream:
-            np.save(stream, data)
-    elif draw == Draw.SHADOW_MAP:
-        uc.save_depth(data, output)
-    elif draw == Draw.VISIBILITY:
-        uc.save_image(data, output)
-    else:  # white is nearest, and black is nothing
-        uc.save_image(
-            np.nan_to_num(data.min() / data) if np.isfinite(data).any() else np.zeros(data.shape), output
-        )

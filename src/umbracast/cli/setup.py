@@ -7,11 +7,15 @@ from pathlib import Path
 from umbracast.cli.options import numbers, size_of
 from umbracast.errors import InputError, about
 from umbracast.io.files import recording_reads
+from umbracast.render.renderer import Renderer
 from umbracast.scene import space, staging
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
 from umbracast.scene.lights import DirectionalLight
 from umbracast.scene.lights import aim as direction_to
+from umbracast.scene.observer import Observer
+from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.values import LONGEST_SIDE
 
 
 @contextmanager
@@ -88,18 +92,53 @@ def aim(
             elevation=elevation,
             vfov=staging.FRAMING_VFOV if vfov is None else vfov,
             orthographic=orthographic,
-            all_round=turntable,
+            all_round=turntable or bool(own and own.orbit),
         )
+        camera.orbit = own and own.orbit
     else:
-        camera = own
+        camera = own.resized(pixels)
     if vfov is not None:
         camera.hfov = None
     assign(
         camera,
-        size=pixels,
         vfov=vfov,
         position=position and numbers(position, "--position", "X,Y,Z"),
         target=target and numbers(target, "--target", "X,Y,Z"),
     )
     direction_to(camera.position, camera.target)
     scene.camera = camera
+
+
+def projector(
+    scene: Scene,
+    renderer: Renderer,
+    source: str | None,
+    origin: str | None,
+    toward: str | None,
+    fov: float,
+    loop: bool,
+) -> list[Paint]:
+    if not (source or origin or toward or loop):
+        return []
+    if not (source and origin):
+        raise InputError("a projector needs both --project SOURCE and --from X,Y,Z")
+    target = numbers(toward, "--to", "X,Y,Z") if toward else scene.bounds.mean(0)
+    added = Projector(Camera(numbers(origin, "--from", "X,Y,Z"), target, hfov=fov), source, loop=loop)
+    if not isinstance(added.source, tuple) and (size := renderer.status(added).size):
+        shrink = max(max(size) / LONGEST_SIDE, 1)
+        added.camera.size = [max(round(side / shrink), 1) for side in size]
+    return [scene.add(added)]
+
+
+def observer(scene: Scene, position: str | None, azimuth: str | None, pitch: str | None) -> list[Paint]:
+    if not position:
+        if azimuth or pitch:
+            raise InputError("--azimuth and --pitch need --observer X,Y,Z")
+        return []
+    eye = Observer(numbers(position, "--observer", "X,Y,Z"))
+    assign(
+        eye,
+        azimuth=azimuth and numbers(azimuth, "--azimuth", "FROM,TO"),
+        pitch=pitch and numbers(pitch, "--pitch", "LOW,HIGH"),
+    )
+    return [scene.add(ViewshedOverlay(eye))]

@@ -14,7 +14,7 @@ def ball() -> Scene:
     """A ball over a plane, and a lamp that circles it."""
     return Scene(
         [
-            plane(60, material=Material("#d9dde3", specular=0), name="floor"),
+            plane(2000, material=Material("#d9dde3", specular=0), name="floor"),
             sphere(
                 0.7,
                 translation=(0, 0, 1.05),

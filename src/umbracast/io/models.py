@@ -55,7 +55,7 @@ def load_model(path: PathLike, *, up: str | None = None, units: str | float = "m
     with reading(path) as file:
         kind = FORMATS.get(file.suffix.lower())
         if kind is None:
-            raise InputError(f"'{file.suffix}' is not a supported format; use {', '.join(FORMATS)} or .toml")
+            raise InputError(f"'{file.suffix}' is not a model format; those are {', '.join(FORMATS)}")
         with about("up"):
             up = values.choice(*_TURNS)(str(up or kind.up).removeprefix("+"))
         with about("units"):

@@ -60,7 +60,9 @@ def _write_gif(pictures: Iterable[Image.Image], size: tuple[int, int], file: Pat
     # Pillow's own `save` would hold every frame in memory.
     with file.open("wb") as out:
         for index, picture in enumerate(pictures):
-            indexed = picture.quantize(256, Image.Quantize.MAXCOVERAGE)
+            indexed = picture.quantize(
+                palette=picture.reduce(2).quantize(256, Image.Quantize.MAXCOVERAGE)
+            )  # dithers
             if index == 0:
                 out.writelines(GifImagePlugin.getheader(indexed, info={"loop": 0, "optimize": False})[0])
             hundredths = round(100 * (index + 1) / fps) - round(100 * index / fps)

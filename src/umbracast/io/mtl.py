@@ -2,17 +2,19 @@
 
 import functools
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from umbracast.errors import InputError, about
 from umbracast.io.files import companion
 from umbracast.io.images import texture_image
 from umbracast.scene.color import to_srgb
 from umbracast.scene.material import SHINIEST, Material, Texture
-from umbracast.scene.values import Pixels
+from umbracast.scene.values import Floats, Pixels
 
 
 def materials_of(parsed: list[Any], text: str, model: Path, folder: Path) -> list[Material]:
@@ -31,26 +33,23 @@ def materials_of(parsed: list[Any], text: str, model: Path, folder: Path) -> lis
     def material(given: Any) -> Material:
         lines = lines_of.get(given.name.strip(), {})
         picture, mask, glow = map(image, (given.diffuse_texname, given.alpha_texname, given.emissive_texname))
+        with about(f"material '{given.name}'"):
+            diffuse, specular, emissive = (
+                _color(lines, key, unset) for key, unset in (("kd", 0.6), ("ks", 0), ("ke", 0))
+            )
         # The texture takes the place of Kd, as in Blender, which writes a grey Kd beside it.
-        tint = 1 if picture is not None else to_srgb(given.diffuse) if "kd" in lines else 0.8
+        tint = 1 if picture is not None else to_srgb(diffuse)
         if mask is not None:
             picture = _masked(picture, mask)
         texture = None
         if picture is not None:
             texture = Texture(picture, "clamp" if "-clamp on" in lines.get("map_kd", "") else "repeat")
-        emissive = [float(word) for word in re.findall(r"\d*\.?\d+(?:[eE][-+]?\d+)?", lines.get("ke", ""))][
-            :3
-        ]
         return Material(
             tint,
             texture=texture,
-            specular=float(np.clip(np.mean(given.specular), 0, 1)) * min(max(given.shininess, 0) / 30, 1),
+            specular=float(np.clip(specular.mean(), 0, 1)) * min(max(given.shininess, 0) / 30, 1),
             shininess=min(max(given.shininess, 1), SHINIEST),
-            emissive=1
-            if glow is not None
-            else 0
-            if "map_ke" in lines
-            else to_srgb(np.resize(emissive or 0, 3)),
+            emissive=1 if glow is not None else 0 if "map_ke" in lines else to_srgb(emissive),
             emissive_texture=glow,
             # Exporters disagree on which way `Tr` runs, and none means a wholly invisible material.
             opacity=given.dissolve if 0 < given.dissolve < 1 else 1,
@@ -62,6 +61,17 @@ def materials_of(parsed: list[Any], text: str, model: Path, folder: Path) -> lis
 def _lines(body: str) -> dict[str, str]:
     """What tinyobjloader does not pass on, by lower-case keyword."""
     return {key.lower(): rest for key, rest in re.findall(r"^[ \t]*(\w+)[ \t]+([^\n]*)", body, re.MULTILINE)}
+
+
+def _color(lines: dict[str, str], key: str, unset: float) -> Floats:
+    """One number or three. Some exporters write decimal commas, which tinyobjloader reads as black."""
+    with suppress(ValueError):
+        channels = np.array(
+            re.sub(r"(?<=\d),(?=\d)", ".", lines.get(key, "")).split()[:3] or [str(unset)], float
+        )
+        if len(channels) != 2 and np.isfinite(channels).all():
+            return np.resize(channels, 3)
+    raise InputError(f"{key.capitalize()} is '{lines[key].strip()}', which is not one number or three")
 
 
 def _masked(picture: Pixels | None, mask: Pixels) -> Pixels:

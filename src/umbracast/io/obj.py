@@ -18,29 +18,50 @@ from umbracast.scene.values import Floats, Integers
 
 # tinyobjloader reads a missing or unreadable number as zero, and skips a face that is cut short.
 _NUMBER = r"[ \t]++[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+(?![^\s#])"
-_BAD_LINE = re.compile(rf"\n[ \t]*+(v\b(?!{_NUMBER * 3})|f\b(?!(?:[ \t]++-?+\d\S*+){{3}}))[^\n]*", re.ASCII)
+_CORNER = r"[ \t]++-?+\d{1,9}+(?:/-?+\d{0,9}+){0,2}+"
+_BAD_LINE = re.compile(
+    rf"\n[ \t]*+(v\b(?!{_NUMBER * 3})|f\b(?!(?:{_CORNER}){{3,}}+[ \t]*+\n))[^\n]*", re.ASCII
+)
 _LIBRARY = re.compile(r"\n[ \t]*+mtllib[ \t]+([^\n]+)")
 _COLORED_VERTEX = re.compile(rf"\n[ \t]*+v{_NUMBER * 6}", re.ASCII)
 
 
 def read_obj(file: Path) -> list[Mesh]:
-    text = "\n" + file.read_text("utf-8-sig", "replace").replace("\\\n", " ")
+    text = _plain(file)
     if bad := _BAD_LINE.search(text):
-        cause = "a vertex needs three finite numbers" if bad[1] == "v" else "a face needs three corners"
+        cause = (
+            "a vertex needs three finite numbers"
+            if bad[1] == "v"
+            else "a face needs three corners, each a whole number"
+        )
         raise InputError(
             f"line {text.count(chr(10), 0, bad.start()) + 1} is '{bad[0].strip()[:60]}', but {cause}"
         )
     libraries = _libraries(file, text)
-    mtl = "\n".join(library.read_text("utf-8-sig", "replace") for library in libraries)
+    mtl = "\n".join(_plain(library) for library in libraries)
     reader, config = tinyobjloader.ObjReader(), tinyobjloader.ObjReaderConfig()
     config.triangulate = False
-    if not reader.ParseFromString("mtllib given\n" + text if libraries else text, mtl, config):
-        raise InputError(f"the OBJ is damaged ({' '.join(reader.Error().split())})")
+    if not reader.ParseFromString("mtllib given" * bool(libraries) + text, mtl, config):
+        cause = re.sub(
+            r"(?<=[Ll]ine )\d+", lambda line: str(int(line[0]) - 1), " ".join(reader.Error().split())
+        )
+        raise InputError(f"the OBJ is damaged ({cause})")
     unknown = sorted(set(re.findall(r"material \[ '(.*)' \] not found", reader.Warning())))
     if unknown and (libraries or not _LIBRARY.search(text)):
         warn(f"{file}: no MTL file defines the materials {', '.join(unknown)}, so they are drawn grey")
     materials = materials_of(reader.GetMaterials(), mtl, file, libraries[0].parent) if libraries else []
     return _meshes(reader, materials, colored=bool(_COLORED_VERTEX.search(text)))
+
+
+def _plain(file: Path) -> str:
+    """The text between line ends, less what tinyobjloader misreads: late comments, and spaces in names."""
+    text = "\n" + file.read_text("utf-8-sig", "replace").replace("\\\n", " ") + "\n"
+    text = re.sub(r"#(?<=[ \t]#)(?![^\n]*\.\w{3,4}[ \t]*\n)[^\n]*", "", text)  # a file's name may hold a #
+    return re.sub(
+        r"\n[ \t]*+(use|new)mtl[ \t]+(.*)",
+        lambda found: f"\n{found[1]}mtl {'_'.join(found[2].split())}",
+        text,
+    )
 
 
 def _libraries(file: Path, text: str) -> list[Path]:

@@ -21,8 +21,11 @@ from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.material import Material, Texture
 from umbracast.scene.mesh import Mesh, MeshOptions, Solid
 from umbracast.scene.model import Model
+from umbracast.scene.observer import Observer
 from umbracast.scene.orbit import Orbit
+from umbracast.scene.paint import Outline, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sources import as_source
 
 Table = dict[str, Any]
 Made = TypeVar("Made")
@@ -83,7 +86,14 @@ class _Reader:
             version = values.whole(1, 10**6)(table.pop("version", 1))
             if version > VERSION:
                 raise InputError(f"this Umbracast reads up to {VERSION}, not {version}; upgrade it")
-        readers = {"model": self.model, "mesh": self.mesh, "light": self.light}
+        readers: dict[str, Callable[[Table], Any]] = {
+            "model": self.model,
+            "mesh": self.mesh,
+            "light": self.light,
+            "projector": self.projector,
+            "overlay": self.overlay,
+            "outline": self.outline,
+        }
         kinds = [key for key in table if key in readers]
         items = [item for kind in kinds for item in self.each(table, kind, readers[kind])]
         self.nested(table, camera=self.camera)
@@ -106,7 +116,7 @@ class _Reader:
         return table
 
     def path(self, name: object) -> Path:
-        return self._folder / Path(values.instance_of(str)(name).replace("\\", "/")).expanduser()
+        return self._folder / values.path(values.instance_of(str)(name).replace("\\", "/"))
 
     def model(self, table: Table) -> Model:
         def from_file(file: str, up: str | None = None, units: str | float = "m", **settings: Any) -> Model:
@@ -157,7 +167,8 @@ class _Reader:
         ):
             return values.frozen(arrays[key], arrays[key].dtype)
 
-    def light(self, table: Table) -> Light:
+    def light(self, value: object) -> Light:
+        table = _table(value)
         if "type" not in table:
             raise InputError(f"'type' is missing; use one of {', '.join(LIGHTS)}")
         with about("type"):
@@ -172,7 +183,45 @@ class _Reader:
         return _make(kind, table)
 
     def camera(self, value: object) -> Camera:
-        return _make(Camera, self.nested(_table(value), orbit=self.orbit))
+        table = self.nested(_table(value), orbit=self.orbit)
+        if table.keys() & {"k", "r", "t"}:
+            table = {key.upper() if key in ("k", "r") else key: item for key, item in table.items()}
+            return _make(Camera.from_opencv, table, ["distortion", "fisheye", "orbit"])
+        if "heading" in table and "target" in table:
+            raise InputError("give `target` or `heading`, not both")
+        if "heading" in table:
+            return _make(Camera.from_angles, table, Camera.settings())
+        return _make(Camera, table, taken=["heading", "K"])
+
+    def projector(self, table: Table) -> Projector:
+        return _make(Projector, self.nested(table, camera=self.camera, source=self.source, mask=self.source))
+
+    def source(self, value: object) -> object:
+        if not isinstance(value, str) or ".npz#" in value:
+            return self.array(value)
+        if not isinstance(as_source(value), Path):
+            return value
+        with reading(self.path(value)) as file:
+            return file
+
+    def overlay(self, table: Table) -> ViewshedOverlay:
+        return _make(ViewshedOverlay, self.with_viewpoint(table, camera=self.camera, observer=self.observer))
+
+    def outline(self, table: Table) -> Outline:
+        return _make(
+            Outline, self.with_viewpoint(table, camera=self.camera, observer=self.observer, light=self.light)
+        )
+
+    def with_viewpoint(self, table: Table, **readers: Callable[[Any], object]) -> Table:
+        """The key that holds the viewpoint says what kind it is."""
+        given = readers.keys() & self.nested(table, **readers).keys()
+        if len(given) != 1:
+            raise InputError(f"give exactly one of {', '.join(readers)}")
+        table["viewpoint"] = table.pop(given.pop())
+        return table
+
+    def observer(self, value: object) -> Observer:
+        return _make(Observer, _table(value))
 
     def orbit(self, value: object) -> Orbit:
         return _make(Orbit, _table(value))

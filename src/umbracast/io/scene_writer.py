@@ -10,10 +10,15 @@ import numpy as np
 import tomli_w
 from numpy.typing import NDArray
 
+from umbracast.errors import redacted
 from umbracast.io.files import PathLike, output_suffix, writing
 from umbracast.io.scene_format import LIGHTS, VERSION
+from umbracast.scene import values
+from umbracast.scene.camera import Camera
+from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh, Solid
 from umbracast.scene.model import Model
+from umbracast.scene.paint import Outline, Projector, Viewpoint, ViewshedOverlay
 from umbracast.scene.scene import Item, Scene
 from umbracast.scene.tracking import REQUIRED, Tracked
 
@@ -25,6 +30,7 @@ _LIST_OF_NUMBERS = re.compile(r"\[\n((?: +[-+.\de]+,\n)+) *\]")
 
 def save_scene(scene: Scene, path: PathLike) -> None:
     """Writes a scene that `load` reads back exactly. Unchanged models are referred to, not copied."""
+    values.instance_of(Scene)(scene)
     output_suffix(path, [".toml"])
     file = Path(path)
     writer = _Writer(file.parent)
@@ -38,6 +44,8 @@ def save_scene(scene: Scene, path: PathLike) -> None:
         text = _LIST_OF_NUMBERS.sub(
             lambda found: f"[{' '.join(found[1].split())[:-1]}]", tomli_w.dumps(table)
         )
+        if redacted(text) != text:  # it holds a stream's password
+            scratch.chmod(0o600)
         scratch.write_text(text, "utf-8")
 
 
@@ -71,8 +79,21 @@ class _Writer:
             return "mesh", self.settings(item)
         if isinstance(item, Model):
             return "model", self.model(item)
-        kind = next(name for name, kind in LIGHTS.items() if isinstance(item, kind))
-        return "light", {"type": kind} | self.settings(item)
+        if isinstance(item, Projector):
+            return "projector", self.settings(item)
+        if isinstance(item, ViewshedOverlay | Outline):
+            kind, viewpoint = self.viewpoint(item.viewpoint)
+            return "outline" if isinstance(item, Outline) else "overlay", {kind: viewpoint} | self.settings(
+                item, ["viewpoint"]
+            )
+        assert isinstance(item, Light)
+        return self.viewpoint(item)
+
+    def viewpoint(self, viewpoint: Viewpoint) -> tuple[str, Table]:
+        if isinstance(viewpoint, Light):
+            kind = next(name for name, kind in LIGHTS.items() if isinstance(viewpoint, kind))
+            return "light", {"type": kind} | self.settings(viewpoint)
+        return "camera" if isinstance(viewpoint, Camera) else "observer", self.settings(viewpoint)
 
     def model(self, model: Model) -> Table:
         placed = self.settings(model, skip=set(model.settings()) - set(Solid.settings()))
@@ -101,6 +122,8 @@ class _Writer:
     def plain(self, name: str, value: object) -> object:
         if isinstance(value, Tracked):
             return self.settings(value)
+        if isinstance(value, Path):
+            return self.path(value)
         if isinstance(value, np.ndarray):
             if value.size <= _LONGEST_INLINE:
                 return value.tolist()

@@ -15,11 +15,17 @@ class FrameCache:
         self._current: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if not self.keep(key):
+            self._current[key] = make()
+        return cast(Value, self._current[key])
+
+    def keep(self, key: Hashable) -> bool:
+        """Counts an entry as used. Says whether there is one."""
         for kept in self._current, self._picture, self._aside:
             if key in kept:
-                return cast(Value, self._current.setdefault(key, kept[key]))
-        value = self._current[key] = make()
-        return value
+                self._current[key] = kept[key]
+                return True
+        return False
 
     def sweep(self, *, aside: bool) -> None:
         """Ends a call. What it asked for takes the place of what the last call of its kind did."""

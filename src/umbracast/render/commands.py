@@ -11,17 +11,16 @@ from umbracast.render.bindings import ALIGNMENT, Bindings
 from umbracast.render.device import DEPTH, Size, Surface, SurfacePool, shared_device
 from umbracast.render.program import Inputs, Program
 
-_BLENDS = {
-    "over": {"src_factor": "one", "dst_factor": "one-minus-src-alpha"},
-    "add": {"src_factor": "one", "dst_factor": "one"},
-}
+_OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha"}
+#: Left, top, right and bottom, in pixels.
+Rectangle = tuple[int, int, int, int]
 
 
 @dataclass
 class FrameStats:
     """The work that a frame took. What was cached does not count."""
 
-    #: Cascades and faces drawn from lights.
+    #: Cascades and faces drawn from lights, projectors and observers.
     depth_passes: int = 0
     #: Passes over the triangles from the camera.
     surface_passes: int = 0
@@ -64,29 +63,51 @@ class Commands:
         program: Program,
         inputs: Inputs,
         target: Surface,
-        blend: str | None = None,
+        *,
+        blend: bool = False,
         empty: tuple[float, ...] = (0, 0, 0, 0),
+        area: Rectangle | None = None,
+        skip_empty: bool = True,
     ) -> Surface:
-        """Runs a full-screen program over `target`, replacing it unless `blend` is "over" or "add".
+        """Runs a full-screen program over `target`, or an `area` of it. With `blend` the result goes over it.
 
         A program that reads `surface_depth` must give `empty` where nothing is drawn, so that those
         pixels can be skipped.
         """
-        depth = (
-            None if self.device.is_opengl else inputs.get("surface_depth")
-        )  # OpenGL cannot both test and read it
-        load = "load" if blend else "clear"
+        skip_empty &= not self.device.is_opengl  # it cannot both test and read one depth texture
+        depth = inputs.get("surface_depth") if skip_empty else None
+        load = "load" if blend or area else "clear"
         drawing = self.encoder.begin_render_pass(
             color_attachments=[
                 {"view": target.view, "load_op": load, "store_op": "store", "clear_value": empty}
             ],
             depth_stencil_attachment=depth and {"view": depth.view, "depth_read_only": True},
         )
+        if area:
+            left, top, right, bottom = area
+            drawing.set_scissor_rect(left, top, right - left, bottom - top)
         drawing.set_pipeline(_fill_pipeline(program, target.format, blend, depth is not None))
         self.bindings.bind(drawing, program, inputs)
         drawing.draw(3)
         drawing.end()
         return target
+
+    def cleared(self, size: Size, format: str) -> Surface:
+        surface = self.pool.borrow(size, format)
+        self.encoder.begin_render_pass(
+            color_attachments=[{"view": surface.view, "load_op": "clear", "store_op": "store"}]
+        ).end()
+        return surface
+
+    def copy_of(self, source: Surface) -> Surface:
+        target = self.pool.borrow(source.size, source.format)
+        self.copy(source, target, (0, 0, *source.size))
+        return target
+
+    def copy(self, source: Surface, target: Surface, area: Rectangle) -> None:
+        left, top, right, bottom = area
+        ends = ({"texture": surface.raw, "origin": (left, top, 0)} for surface in (source, target))
+        self.encoder.copy_texture_to_texture(*ends, (right - left, bottom - top, 1))
 
     def compute(self, program: Program, inputs: Inputs, size: Size, format: str) -> Surface:
         """A new surface, filled by a full-screen program."""
@@ -127,8 +148,8 @@ class Commands:
 
 
 @functools.cache
-def _fill_pipeline(program: Program, format: str, blend: str | None, skipping: bool) -> Any:
-    target = {"format": format, "blend": dict.fromkeys(("color", "alpha"), _BLENDS[blend]) if blend else None}
+def _fill_pipeline(program: Program, format: str, blend: bool, skipping: bool) -> Any:
+    target = {"format": format, "blend": {"color": _OVER, "alpha": _OVER} if blend else None}
     return shared_device().raw.create_render_pipeline(
         layout=program.layout,
         vertex={"module": program.module, "entry_point": "cover"},

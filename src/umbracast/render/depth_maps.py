@@ -10,17 +10,14 @@ from umbracast.render.cascades import MOST_CASCADES, Fit
 from umbracast.render.commands import Commands
 from umbracast.render.device import DEPTH, Surface, shared_device
 from umbracast.render.draw_list import Pass
-from umbracast.render.frustum import Frustum, near_plane
+from umbracast.render.frustum import CUBE_AXES, Frustum, near_plane
 from umbracast.render.layers import read_depth
 from umbracast.render.program import program, shader_constant
 from umbracast.render.stage import Stage
 from umbracast.scene import space
 from umbracast.scene.values import Floats
 
-#: Right, down and forward of each face of a cube: +x, +y, +z, then -x, -y, -z.
-CUBE_AXES = [np.roll(np.eye(3), 2 - axis, 0) * [[sign], [1], [sign]] for sign in (1, -1) for axis in range(3)]
-#: The steepest slope from the axis that a single face covers with texels to spare.
-STEEPEST_FACE = math.tan(math.radians(58))
+MAP_SIZE = 2048
 EDGE_TILE = int(shader_constant("atlas", "EDGE_TILE"))
 _CUBE_BORDER_TEXELS = 2
 
@@ -31,7 +28,9 @@ class DepthMap:
     files: tuple[str, ...]
     switches: dict[str, bool]
 
-    def __init__(self, commands: Commands, stage: Stage, size: int, role: str, floor: float) -> None:
+    def __init__(
+        self, commands: Commands, stage: Stage, size: int, role: str, floor: float = -np.inf
+    ) -> None:
         self._commands, self._stage, self._role, self._floor = commands, stage, role, floor
         self.size = max(2, math.ceil(size / EDGE_TILE)) * EDGE_TILE
         self.frustums: list[Frustum] = []
@@ -99,22 +98,28 @@ class DepthMap:
 
 
 class ParallelMap(DepthMap):
-    """A directional light's cascades, two to a row."""
+    """Cascades, two to a row, along parallel lines that run `span` metres from the plane through `start`."""
 
     files = ("atlas", "map_parallel")
 
     def __init__(
-        self, commands: Commands, stage: Stage, size: int, direction: Floats, casters: Floats, floor: float
+        self,
+        commands: Commands,
+        stage: Stage,
+        size: int,
+        role: str,
+        axes: Floats,
+        start: Floats,
+        span: float,
+        floor: float = -np.inf,
     ) -> None:
-        super().__init__(commands, stage, size, "light", floor)
-        self.axes, self.casters = space.view_axes(direction), casters
+        super().__init__(commands, stage, size, role, floor)
+        self.axes, self._start, self._span = axes, start, span
         self.fit: Fit | None = None
-        self._span = float(np.ptp(space.corners(casters) @ self.axes[2])) + 0.02 * space.diagonal(casters)
 
     def refit(self, fit: Fit) -> None:
         kept = dict(zip(map(id, self.fit.boxes), self.frustums, strict=True)) if self.fit else {}
-        middle = self.casters.mean(0)
-        start = middle - self.axes[2] * self._span / 2
+        start = self._start
         self._draw(
             [
                 kept.get(id(box)) or Frustum(start, self.axes, box - self.axes[:2] @ start, 0, self._span)

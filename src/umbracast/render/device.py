@@ -37,6 +37,11 @@ class Device:
             )
         return self.raw.create_buffer_with_data(data=np.ascontiguousarray(data), usage=f"{usage}|COPY_DST")
 
+    def write(self, surface: "Surface", texels: NDArray[Any]) -> None:
+        """Takes effect before any pass that has not been submitted yet."""
+        layout = {"bytes_per_row": texels[0].nbytes}
+        self.raw.queue.write_texture({"texture": surface.raw}, texels, layout, (*surface.size, 1))
+
     def texture(self, size: Size, format: str, levels: int = 1) -> "Surface":
         if max(size) > self.longest_side:
             raise GraphicsError(

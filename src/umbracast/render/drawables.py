@@ -27,8 +27,10 @@ class Batch(NamedTuple):
 
 class Drawable:
     def __init__(
-        self, placement: Placement, geometry: Geometry, textures: TextureStore, device: Device
+        self, placement: Placement, geometry: Geometry, textures: TextureStore, device: Device, unlit: str
     ) -> None:
+        """`unlit` is the kind, in packing.wgsl, that an unlit surface is stored as."""
+
         def on_device(texture: Texture | None) -> tuple[DeviceImage, Any] | None:
             if texture is None or not geometry.layout.uv:
                 return None
@@ -59,7 +61,7 @@ class Drawable:
         self.boxes = space.moved_boxes(matrices, geometry.boxes)
 
         kind = "RECEIVING" if placement.receives else "UNSHADOWED"
-        kind = "CATCHER" if material.shadow_catcher else "UNLIT" if material.unlit else kind
+        kind = "CATCHER" if material.shadow_catcher else unlit if material.unlit else kind
         color, emissive = to_linear([material.color, material.emissive])
         gloss = math.log(material.shininess, SHINIEST)
         #: `Instance.color`, `glow` and `finish` in mesh.wgsl.

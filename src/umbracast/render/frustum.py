@@ -1,5 +1,6 @@
 """The part of the world that one pass over the triangles sees."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,11 @@ from numpy.typing import NDArray
 
 from umbracast.scene import space
 from umbracast.scene.values import Floats
+
+#: Right, down and forward of each face of a cube: +x, +y, +z, then -x, -y, -z.
+CUBE_AXES = [np.roll(np.eye(3), 2 - axis, 0) * [[sign], [1], [sign]] for sign in (1, -1) for axis in range(3)]
+#: The steepest slope from the axis that a single face covers with texels to spare.
+STEEPEST_FACE = math.tan(math.radians(58))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,13 @@ class Frustum:
             ]
         )
 
+    @cached_property
+    def planes(self) -> Floats:
+        """The four sides. Each row gives how many metres inside it an offset from `position` lies."""
+        x, y, _, w = self.clip_from_eye
+        planes = np.stack([w - x, w + x, w - y, w + y])
+        return np.asarray(planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True))
+
     def eye_from_pixel(self, size: tuple[int, int]) -> Floats:
         """Takes (column, row, depth, 1), with the picture's corner at (0, 0)."""
         clip_from_pixel = space.affine(np.diag([2 / size[0], -2 / size[1], 1]), (-1, 1, 0))
@@ -58,8 +71,7 @@ class Frustum:
 
     def touches(self, boxes: Floats) -> NDArray[np.bool_]:
         """Whether each box (N, 2, 3) may show between the four sides."""
-        x, y, _, w = self.clip_from_eye
-        planes = np.stack([w - x, w + x, w - y, w + y])
+        planes = self.planes
         middles, halves = (
             (boxes[:, 0] + boxes[:, 1]) / 2 - self.position,
             (boxes[:, 1] - boxes[:, 0]) * 0.5001,
@@ -77,6 +89,14 @@ class Frustum:
             )
         middles, halves = (boxes[:, 0] + boxes[:, 1]) / 2 - self.position, (boxes[:, 1] - boxes[:, 0]) / 2
         return np.asarray(middles @ self.axes[2] - halves @ np.abs(self.axes[2]) >= self.near)
+
+
+def window_around(directions: Floats) -> Floats | None:
+    """The window of one face that holds these directions with a little to spare; None if it takes a cube."""
+    if not directions.size or (np.abs(directions[..., :2]) >= STEEPEST_FACE * directions[..., 2:]).any():
+        return None
+    window = space.box_of(directions[..., :2] / directions[..., 2:])
+    return np.asarray(window + np.array([[-0.005], [0.005]]) * (window[1] - window[0]))
 
 
 def near_plane(position: Floats, bounds: Floats) -> float:

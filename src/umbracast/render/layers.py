@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umbracast.render import channels
-from umbracast.render.commands import Commands
+from umbracast.render.commands import Commands, Rectangle
 from umbracast.render.device import DEPTH, Size, Surface
 from umbracast.render.draw_list import Pass
 from umbracast.render.frustum import Frustum
@@ -44,6 +45,8 @@ class Layer:
         peeled: Surface | None = None,
     ) -> None:
         self._commands, self.frustum, self.size = commands, frustum, size
+        self.is_glass = backdrop is not None
+        self._tile = 2 * math.ceil(max(size) / _TILES_ACROSS / 2)
         self.depth = commands.pool.borrow(size, DEPTH)
         self.needs = set().union(*(stage.needs for stage in stages))
         names = channels.in_order(self.needs)
@@ -69,15 +72,28 @@ class Layer:
         """A full-screen program that can call `point_at`."""
         return program("packing", "surface", *files, SMOOTH="curve" in self.needs, **switches)
 
+    def around(self, chosen: NDArray[np.bool_]) -> Rectangle | None:
+        """The rectangle around the chosen ones of `receivers`."""
+        if not chosen.any():
+            return None
+        rows, columns = (index[chosen] for index in np.nonzero(self._depth_ranges[..., 0]))
+        right, bottom = np.minimum(
+            np.array([columns.max() + 1, rows.max() + 1]) * self._tile, self.size
+        ).tolist()
+        return int(columns.min()) * self._tile, int(rows.min()) * self._tile, right, bottom
+
     @cached_property
-    def receivers(self) -> Receivers:
-        frustum, commands = self.frustum, self._commands
-        tile = 2 * math.ceil(max(self.size) / _TILES_ACROSS / 2)
+    def _depth_ranges(self) -> Floats:
+        commands, tile = self._commands, self._tile
         tiles = math.ceil(self.size[0] / tile), math.ceil(self.size[1] / tile)
         ranges = commands.compute(
             program("depth_range"), {"depth": self.depth, "tile": tile}, tiles, "rg32uint"
         )
-        depths = commands.read(ranges, np.float32, 2)
+        return commands.read(ranges, np.float32, 2)
+
+    @cached_property
+    def receivers(self) -> Receivers:
+        frustum, depths, tile = self.frustum, self._depth_ranges, self._tile
         rows, columns = np.nonzero(depths[..., 0])
         near, far = frustum.distance(depths[rows, columns].T.astype(float))
         top_left, bottom_right = frustum.window

@@ -10,6 +10,8 @@ from umbracast.render.device import shared_device
 from umbracast.scene.lights import MOST_SAMPLES
 from umbracast.scene.values import Floats
 
+_INNER_TAPS = 3
+
 
 def uniform_disc(count: int) -> Floats:
     """Vogel's spiral, on which each point stands for an equal area."""
@@ -49,5 +51,7 @@ def disc_table(pattern: str, filter_count: int, search_count: int) -> Any:
     table = np.zeros((MOST_SAMPLES, 4), np.float32)
     points = _outermost_first(spread(filter_count))
     table[:filter_count, :2] = points - points.mean(0)  # a lopsided pattern would shift the shadow
-    table[1:search_count, 2:] = spread(search_count - 1)  # the search starts at the receiver itself
+    # The search starts at the receiver and close around it, where near blockers lie.
+    inner = uniform_disc(_INNER_TAPS) * 0.16
+    table[1:search_count, 2:] = np.r_[inner, spread(search_count - 1 - _INNER_TAPS)]
     return shared_device().buffer(table, "UNIFORM")

@@ -2,67 +2,83 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 import numpy as np
 
 from umbracast.errors import about
-from umbracast.render import props
-from umbracast.render.cache import FrameCache
-from umbracast.render.commands import Commands, FrameStats
-from umbracast.render.device import COLOR, Surface, device_lock
-from umbracast.render.shading import Lit, Shading
-from umbracast.render.shadows import Shadows
-from umbracast.render.stage import Stage
-from umbracast.render.view import View
+from umbracast.io.feeds.feeds import Feeds
+from umbracast.io.feeds.mailbox import FeedStatus
+from umbracast.render.commands import FrameStats
+from umbracast.render.device import device_lock
+from umbracast.render.frames import Frames
 from umbracast.scene import staging, values
 from umbracast.scene.camera import Camera
 from umbracast.scene.lights import Light
-from umbracast.scene.model import Placement
+from umbracast.scene.paint import Projector
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Pixels
 
 
 class Renderer:
-    """Holds meshes, shadow maps and the camera's view on the device, and redraws only what has changed.
+    """Holds meshes, depth maps and the camera's view on the device, and redraws only what has changed.
 
     Every method takes the scene's own camera when given none, or else frames the scene.
-    `time` is in seconds, and drives animation.
+    `time` is in seconds, and drives video and animation.
+
+    By default a frame waits for each projector's picture, and a source that cannot be opened is an
+    error. A `realtime` renderer never waits: it shows what has arrived, and `status` says what has not.
     """
 
-    def __init__(self, *, antialias: bool = True) -> None:
-        self.antialias = antialias
+    def __init__(self, *, antialias: bool = True, realtime: bool = False) -> None:
+        self.antialias, self.realtime = antialias, realtime
+        self._feeds = Feeds()
         with device_lock:
-            self._reset()
+            self._frames = Frames()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends all video threads and connections, and frees the device's memory."""
+        self._feeds.close()
+        with device_lock:
+            self._frames = Frames()
 
     @property
     def adapter(self) -> str:
         """The name, interface and kind of the adapter in use."""
-        return self._commands.device.description
+        return self._frames.commands.device.description
 
     @property
     def stats(self) -> FrameStats:
         """The work that the last call took."""
-        return self._commands.stats
+        return self._frames.commands.stats
 
     def render(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Pixels:
         """The picture, as sRGB bytes (height, width, 4) with straight alpha."""
-        with self._showing(scene, time):
-            return self._commands.read(self._picture(scene, camera, time), np.uint8, 4)
+        _check(scene, camera, time)
+        showing = self._feeds.show(scene.all_of(Projector), time, wait=not self.realtime)
+        with self._frame(scene, time, aside=False) as frames:
+            return frames.commands.read(frames.picture(camera, showing, self.antialias), np.uint8, 4)
 
     def depth(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Floats:
         """Metres along the camera's axis to the nearest mesh at each pixel's centre, or `inf`."""
-        with self._showing(scene, time, aside=True):
-            return self._view(self._camera(scene, camera, time), [self._stage], antialias=False).depth()
+        _check(scene, camera, time)
+        with self._frame(scene, time) as frames:
+            return frames.depth(camera)
 
     def visibility(self, scene: Scene, camera: Camera | None, light: Light, *, time: float = 0.0) -> Floats:
         """The share of `light`, 0 to 1, that reaches the opaque surface at each pixel's centre.
 
         It is 0 on faces turned away, outside a spot's cone, and where there is no surface.
         """
-        with self._showing(scene, time, aside=True):
-            light = self._light(light, time)
-            view = self._staged_view(scene, self._camera(scene, camera, time), [], antialias=False)
-            return self._shading.visibility(view.layers[0], Lit(light, self._shadows.filter_of(light, view)))
+        _check(scene, camera, time, light)
+        with self._frame(scene, time) as frames:
+            return frames.visibility(camera, light)
 
     def shadow_map(
         self, scene: Scene, light: Light, camera: Camera | None = None, *, time: float = 0.0
@@ -72,69 +88,45 @@ class Renderer:
         A directional light's covers every caster or, given a camera, holds the cascades for its view,
         two to a row. A point light's holds the faces +x, +y, +z above -x, -y, -z.
         """
-        with self._showing(scene, time, aside=True):
-            view = None
-            if camera:
-                view = self._staged_view(scene, self._camera(scene, camera, time), [], antialias=False)
-            return self._shadows.map_of(self._light(light, time), view).read()
+        _check(scene, camera, time, light)
+        with self._frame(scene, time) as frames:
+            return frames.shadow_map(camera, light)
 
-    def _reset(self) -> None:
-        self._commands = Commands()
-        self._stage, self._props = Stage(self._commands), Stage(self._commands)
-        self._cache = FrameCache()
-        self._shadows = Shadows(self._commands, self._stage, self._cache)
-        self._shading = Shading(self._commands, self._cache)
+    def status(self, projector: Projector) -> FeedStatus:
+        """The size, length and health of a projector's source. This opens it, if no frame has yet."""
+        return self._feeds.status(projector, wait=not self.realtime)
+
+    def duration(self, scene: Scene) -> float:
+        """Seconds until every orbit has come round and every video has played once."""
+        projectors = scene.all_of(Projector)
+        self._feeds.open(projectors)
+        lengths = ((p, self.status(p).duration) for p in projectors)
+        return max(
+            [scene.duration, *(length - (0 if p.loop else p.offset) for p, length in lengths if length)]
+        )
 
     @contextmanager
-    def _showing(self, scene: Scene, time: float, *, aside: bool = False) -> Iterator[None]:
-        """Brings the meshes up to date. Work done `aside` leaves the last picture's caches alone."""
-        with about("scene"):
-            values.instance_of(Scene)(scene)
-        with about("time"):
-            values.finite(time)
+    def _frame(self, scene: Scene, time: float, *, aside: bool = True) -> Iterator[Frames]:
         with device_lock:
             try:
-                self._commands.stats = FrameStats()
-                self._stage.show(scene.placements())
-                yield
-                self._cache.sweep(aside=aside)
-                self._commands.trim()
+                self._frames.begin(scene, time)
+                yield self._frames
+                self._frames.end(aside=aside)
             except BaseException:
-                self._reset()  # passes may be half recorded, and caches may count on them
+                self._frames = Frames()  # passes may be half recorded, and caches may count on them
                 raise
 
-    def _camera(self, scene: Scene, camera: Camera | None, time: float) -> Camera:
-        with about("camera"):
-            camera = values.optional(values.instance_of(Camera))(camera) or scene.camera
-        if camera is None:
-            key = "framing", self._stage.state, scene.ground, *(light.version for light in scene.lights)
-            camera = self._cache.get(key, lambda: staging.frame(scene))
-        return camera.at(time, self._stage.bounds.mean(0))
 
-    def _light(self, light: Light, time: float) -> Light:
-        with about("light"):
-            return values.instance_of(Light)(light).at(time, self._stage.bounds.mean(0))
-
-    def _staged_view(self, scene: Scene, camera: Camera, lights: list[Light], *, antialias: bool) -> View:
-        bounds, eye = self._stage.bounds, camera.position
-        extras = props.markers(self._cache, lights, bounds, eye)
-        if scene.ground and not self._stage.is_empty:
-            extras += props.ground(self._cache, bounds, eye)
-        self._props.show([Placement(mesh) for mesh in extras])
-        return self._view(camera, [self._stage, self._props], antialias=antialias)
-
-    def _view(self, camera: Camera, stages: list[Stage], *, antialias: bool) -> View:
-        key = "view", camera.snapshot(), antialias, *(stage.state for stage in stages)
-        return self._cache.get(key, lambda: View(self._commands, stages, camera, antialias))
-
-    def _picture(self, scene: Scene, camera: Camera | None, time: float) -> Surface:
-        lights = [self._light(light, time) for light in staging.lights_of(scene)]
-        view = self._staged_view(scene, self._camera(scene, camera, time), lights, antialias=self.antialias)
-        lit = [Lit(light, self._shadows.filter_of(light, view)) for light in lights]
-        shaded = self._commands.pool.borrow(view.layers[0].size, COLOR)
-        for index, layer in enumerate(view.layers):
-            self._shading.shade(layer, lit, shaded, scene.ambient, scene.background, over=index > 0)
-        return view.resolve(shaded, opaque=scene.background is not None)
+def _check(scene: Scene, camera: Camera | None, time: float, *lights: Light) -> None:
+    with about("scene"):
+        values.instance_of(Scene)(scene)
+    with about("camera"):
+        values.optional(values.instance_of(Camera))(camera)
+    with about("time"):
+        values.finite(time)
+    with about("light"):
+        for light in lights:
+            values.instance_of(Light)(light)
 
 
 def render(
@@ -144,6 +136,7 @@ def render(
 
     `size` replaces the camera's. For many frames a `Renderer` is faster, as it keeps its work.
     """
+    _check(scene, camera, time)
     if size is not None:
         camera = staging.camera_for(scene, camera, size)
     return Renderer().render(scene, camera, time=time)

@@ -7,7 +7,7 @@ import numpy as np
 
 from umbracast.render.cache import FrameCache
 from umbracast.render.commands import Commands
-from umbracast.render.device import Surface
+from umbracast.render.device import COLOR, Surface
 from umbracast.render.layers import Layer
 from umbracast.render.program import Program, shader_constant
 from umbracast.render.shadows import Filter
@@ -30,6 +30,19 @@ class Shading:
     def __init__(self, commands: Commands, cache: FrameCache) -> None:
         self._commands, self._cache = commands, cache
 
+    def opaque(self, layer: Layer, lights: list[Lit], ambient: float, background: Color | None) -> Surface:
+        """A shaded layer, which is kept while nothing changes but the paint on it."""
+
+        def draw() -> Surface:
+            target = self._commands.pool.borrow(layer.size, COLOR)
+            self.shade(layer, lights, target, ambient, background)
+            return target
+
+        for _, shadow in lights:  # a new colour or intensity should find the masks still there
+            self._cache.keep(("mask", layer, shadow))
+        key = "shaded", layer, ambient, background, *((light.snapshot(), shadow) for light, shadow in lights)
+        return self._cache.get(key, draw)
+
     def shade(
         self,
         layer: Layer,
@@ -37,10 +50,9 @@ class Shading:
         target: Surface,
         ambient: float,
         background: Color | None,
-        *,
-        over: bool,
     ) -> None:
-        """Draws a layer into `target`, premultiplied: on the background, or `over` what is there."""
+        """Draws a layer into `target`, premultiplied: on the background, or as glass over the rest."""
+        over = layer.is_glass
         behind = (0, 0, 0, 0) if over or background is None else (*to_linear(background), 1)
         earlier = None
         for start in range(0, len(lights), _LIGHTS_A_PASS):
@@ -59,7 +71,7 @@ class Shading:
             )
             inputs |= {"ambient": ambient, "background": behind, "earlier": earlier}
             if last:
-                self._commands.fill(shader, inputs, target, "over" if over else None, behind)
+                self._commands.fill(shader, inputs, target, blend=over, empty=behind)
             else:
                 earlier = self._commands.compute(shader, inputs, layer.size, "rgba16float")
 

@@ -8,7 +8,8 @@ import numpy as np
 from umbracast.render.cache import FrameCache
 from umbracast.render.cascades import Fit, fit_view, fit_whole
 from umbracast.render.commands import Commands
-from umbracast.render.depth_maps import STEEPEST_FACE, DepthMap, ParallelMap, PerspectiveMap
+from umbracast.render.depth_maps import MAP_SIZE, DepthMap, ParallelMap, PerspectiveMap
+from umbracast.render.frustum import STEEPEST_FACE, window_around
 from umbracast.render.layers import Layer
 from umbracast.render.patterns import disc_table
 from umbracast.render.program import shader_constant
@@ -18,7 +19,6 @@ from umbracast.scene import space
 from umbracast.scene.lights import MOST_SAMPLES, DirectionalLight, Lamp, Light, SpotLight
 from umbracast.scene.values import Floats
 
-MAP_SIZE = 2048
 _SAMPLES = {"hard": 1, "pcf": 12, "pcss": 24}
 
 
@@ -42,20 +42,18 @@ class Filter(NamedTuple):
 
     @property
     def files(self) -> tuple[str, ...]:
-        return *self.depth_map.files, "occlusion", "shadow"
+        return *self.depth_map.files, "occlusion", "shadow", self.kind
 
     @property
     def switches(self) -> dict[str, int]:
-        kind = int(shader_constant("shadow", self.kind.upper()))
         return {
-            "FILTER": kind,
             "GRAINY": self.grainy,
             "MOST_SAMPLES": MOST_SAMPLES,
             **self.depth_map.switches,
         }
 
     def inputs(self, layer: Layer) -> dict[str, Any]:
-        searches = max(self.samples * 2 // 3, 8)
+        searches = max(self.samples * 3 // 4, 10)
         return self.depth_map.inputs(layer.frustum.position) | {
             "light_size": self.size,
             "filter_count": self.samples,
@@ -86,17 +84,12 @@ class Shadows:
         return Filter(depth_map, depth_map.state, light.shadow, size, light.pattern, samples)
 
     def map_of(self, light: Light, view: View | None, floor: float = -np.inf) -> DepthMap:
-        """The light's map. A directional light's is fitted to `view`, or with none to all the casters."""
+        """The light's map. With no `view`, it covers all that the light does."""
         commands, stage = self._commands, self._stage
         if isinstance(light, DirectionalLight):
             return self._cascades_of(light, view, floor)
         assert isinstance(light, Lamp)
-        axes: Floats = np.eye(3)
-        window = None
-        if isinstance(light, SpotLight):
-            half = math.radians(0.55 * light.cone + 2)  # with a margin for penumbrae at the rim
-            if half < math.atan(STEEPEST_FACE):
-                axes, window = space.view_axes(light.direction), np.array([[-1, -1], [1, 1]]) * math.tan(half)
+        axes, window = _face_for(light, stage.caster_bounds(floor) if view else None)
         size = light.map_size or (MAP_SIZE // 2 if window is None else MAP_SIZE)
         key = "lamp", stage.casters_above(floor), size, *map(_as_key, (light.position, axes, window))
         return self._cache.get(
@@ -109,9 +102,15 @@ class Shadows:
         casters = stage.bounds if standing is None else standing
         size = light.map_size or (2 * MAP_SIZE if view and max(view.size) > 1.25 * MAP_SIZE else MAP_SIZE)
         key = "sun", stage.casters_above(floor), size, _as_key(light.direction), spread, view is None
-        found = self._cache.get(
-            key, lambda: ParallelMap(self._commands, stage, size, light.direction, casters, floor)
-        )
+
+        def empty() -> ParallelMap:
+            axes = space.view_axes(light.direction)
+            span = float(np.ptp(space.corners(casters) @ axes[2])) + 0.02 * space.diagonal(casters)
+            return ParallelMap(
+                self._commands, stage, size, "light", axes, casters.mean(0) - axes[2] * span / 2, span, floor
+            )
+
+        found = self._cache.get(key, empty)
 
         def fit() -> Fit:
             if view is None:
@@ -123,6 +122,27 @@ class Shadows:
 
         found.refit(self._cache.get(("fit", found, view), fit))
         return found
+
+
+def _face_for(lamp: Lamp, casters: Floats | None) -> tuple[Floats, Floats | None]:
+    """The axes and window of the smallest face that holds the lamp's cone or all the casters, if any does."""
+    faces = []
+    if isinstance(lamp, SpotLight):
+        half = math.radians(0.55 * lamp.cone + 2)  # with a margin for penumbrae at the rim
+        if half < math.atan(STEEPEST_FACE):
+            faces.append((space.view_axes(lamp.direction), np.array([[-1.0, -1], [1, 1]]) * math.tan(half)))
+    gap = 0 if casters is None else np.linalg.norm(np.clip(lamp.position, *casters) - lamp.position)
+    if casters is not None and gap:
+        offsets = space.corners(casters) - lamp.position
+        axes = space.view_axes(space.unit(offsets).sum(0))
+        if (window := window_around(offsets @ axes.T)) is not None:
+            sides = window[1] - window[0]
+            # The blocker search reaches no further than a third of the way across a map.
+            least = max(sides.max() / 8, 1e-5, 4 * lamp.radius / gap if lamp.shadow == "pcss" else 0)
+            if least < 2 * STEEPEST_FACE:
+                half_sides = np.maximum(sides, least) * (0.5 + 4 / (lamp.map_size or MAP_SIZE))
+                faces.append((axes, window.mean(0) + np.stack([-half_sides, half_sides])))
+    return min(faces, key=lambda face: np.ptp(face[1], axis=0).max(), default=(np.eye(3), None))
 
 
 def _size_of(light: Light) -> float:

@@ -16,8 +16,8 @@ from umbracast.scene.values import Floats
 
 
 class Stage:
-    def __init__(self, commands: Commands) -> None:
-        self._commands = commands
+    def __init__(self, commands: Commands, *, of_props: bool = False) -> None:
+        self._commands, self._unlit = commands, "PROP" if of_props else "UNLIT"
         self._geometries, self._textures = GeometryStore(commands.device), TextureStore(commands)
         self._states: list[object] | None = None
         self._drawables: dict[object, Drawable] = {}
@@ -78,7 +78,7 @@ class Stage:
         }
         geometries = self._geometries.get(placement.mesh for placement in changed.values())
         known = self._drawables | {
-            state: Drawable(placement, geometry, self._textures, self._commands.device)
+            state: Drawable(placement, geometry, self._textures, self._commands.device, self._unlit)
             for (state, placement), geometry in zip(changed.items(), geometries, strict=True)
         }
         self._drawables = {state: known[state] for state in placements}

@@ -1,5 +1,7 @@
 """Images on the device, with their mip levels."""
 
+import itertools
+import math
 import weakref
 from typing import Any
 
@@ -13,6 +15,7 @@ from umbracast.scene.material import Texture
 from umbracast.scene.values import Pixels
 
 _ADDRESS_MODES = {"repeat": "repeat", "clamp": "clamp-to-edge", "mirror": "mirror-repeat"}
+_CLAMPED = Texture(np.zeros((1, 1)), "clamp")
 
 
 def sampler_for(device: Device, texture: Texture) -> Any:
@@ -30,25 +33,39 @@ def bilinear(device: Device) -> Any:
     return device.sampler(mag_filter="linear", min_filter="linear", mipmap_filter="linear")
 
 
-def upload(commands: Commands, pixels: Pixels) -> Surface:
+def smooth_sampler(device: Device) -> Any:
+    return sampler_for(device, _CLAMPED)
+
+
+class MipChain:
     """A texture with all its mip levels, averaged in linear light."""
-    device = commands.device
-    if max(pixels.shape) > device.longest_side:
-        pixels = np.asarray(Image.fromarray(pixels).reduce(-(-max(pixels.shape) // device.longest_side)))
-    height, width, _ = pixels.shape
-    count = max(width, height).bit_length()
-    surface = device.texture((width, height), COLOR, count)
-    device.raw.queue.write_texture(
-        {"texture": surface.raw}, pixels, {"bytes_per_row": 4 * width}, (width, height, 1)
-    )
-    larger = surface.raw.create_view(mip_level_count=1)
-    for level in range(1, count):
-        size = max(width >> level, 1), max(height >> level, 1)
-        view = surface.raw.create_view(base_mip_level=level, mip_level_count=1)
-        inputs = {"larger": larger, "bilinear": bilinear(device), "size": size}
-        commands.fill(program("mip_level"), inputs, Surface(surface.raw, view, size, COLOR))
-        larger = view
-    return surface
+
+    def __init__(self, commands: Commands, shape: tuple[int, ...]) -> None:
+        self._commands, self.shape = commands, shape
+        self._shrink = math.ceil(max(shape) / commands.device.longest_side)
+        height, width = (math.ceil(side / self._shrink) for side in shape[:2])
+        count = max(width, height).bit_length()
+        self.surface = commands.device.texture((width, height), COLOR, count)
+        raw = self.surface.raw
+        self._levels = [
+            Surface(
+                raw,
+                raw.create_view(base_mip_level=n, mip_level_count=1),
+                (width >> n or 1, height >> n or 1),
+                COLOR,
+            )
+            for n in range(count)
+        ]
+
+    def write(self, pixels: Pixels) -> None:
+        device = self._commands.device
+        device.write(
+            self.surface,
+            pixels if self._shrink == 1 else np.asarray(Image.fromarray(pixels).reduce(self._shrink)),
+        )
+        for larger, level in itertools.pairwise(self._levels):
+            inputs = {"larger": larger, "bilinear": bilinear(device), "size": level.size}
+            self._commands.fill(program("mip_level"), inputs, level)
 
 
 class TextureStore:
@@ -61,7 +78,9 @@ class TextureStore:
     def get(self, pixels: Pixels) -> "DeviceImage":
         image = self._uploaded.get(id(pixels))
         if image is None:
-            image = self._uploaded[id(pixels)] = DeviceImage(pixels, upload(self._commands, pixels))
+            chain = MipChain(self._commands, pixels.shape)
+            chain.write(pixels)
+            image = self._uploaded[id(pixels)] = DeviceImage(pixels, chain.surface)
         return image
 
 

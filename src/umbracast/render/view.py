@@ -1,6 +1,7 @@
 """A camera's view of the stages."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from umbracast.render.commands import Commands
 from umbracast.render.device import COLOR, Surface
 from umbracast.render.frustum import Frustum, near_plane
-from umbracast.render.layers import Receivers, peel, read_depth
+from umbracast.render.layers import Layer, Receivers, peel, read_depth
 from umbracast.render.program import program
 from umbracast.render.stage import Stage, bounds_of
 from umbracast.render.textures import bilinear
+from umbracast.render.warp import Pane, Warp
 from umbracast.scene import space
 from umbracast.scene.camera import Camera
 from umbracast.scene.values import Floats
@@ -21,41 +23,69 @@ _MOST_SAMPLES = 7680 * 4320
 
 
 class View:
-    def __init__(self, commands: Commands, stages: list[Stage], camera: Camera, antialias: bool) -> None:
-        self._commands, self.size, self.antialias = commands, camera.size, antialias
-        width, height = camera.size
-        most = min(
-            math.sqrt(_MOST_SAMPLES / (width * height)), commands.device.longest_side / max(camera.size)
-        )
-        self.scale = max(1, min(2, most)) if antialias else 1
-        self.frustum = _frustum_of(camera, bounds_of(stages))
-        self.layers = peel(
-            commands, stages, self.frustum, (int(width * self.scale), int(height * self.scale))
-        )
+    def __init__(
+        self, commands: Commands, stages: list[Stage], camera: Camera, warp: Warp | None, antialias: bool
+    ) -> None:
+        self._commands, self._warp, self.size, self._antialias = commands, warp, camera.size, antialias
+        panes = warp.panes if warp else [Pane(np.eye(3), camera.window, np.array(camera.size))]
+        fitting = commands.device.longest_side / max(pane.extent.max() for pane in panes)
+        affordable = math.sqrt(_MOST_SAMPLES / sum(pane.extent.prod() for pane in panes))
+        self._scale = min(max(1, min(2, affordable)) if antialias else 1, fitting)
+        #: Each pane's layers, furthest first.
+        self.panes: list[list[Layer]] = []
+        for pane in panes:
+            width, height = np.maximum(pane.extent * self._scale, 1).astype(int).tolist()
+            self.panes.append(
+                peel(commands, stages, _frustum_of(camera, pane, bounds_of(stages)), (width, height))
+            )
 
     @cached_property
     def receivers(self) -> Receivers:
-        return Receivers(*map(np.concatenate, zip(*(layer.receivers for layer in self.layers), strict=True)))
+        parts = [layer.receivers for layers in self.panes for layer in layers]
+        return Receivers(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def resolve(self, shaded: Surface, opaque: bool) -> Surface:
-        """The picture at the camera's size, with straight alpha."""
-        if opaque and not self.antialias:
-            return shaded
-        inputs = {"shaded": shaded, "bilinear": bilinear(self._commands.device), "size": self.size}
-        return self._commands.compute(program("resolve", ANTIALIAS=self.antialias), inputs, self.size, COLOR)
+    def resolve(self, shaded: list[Surface], opaque: bool) -> Surface:
+        """The picture at the camera's size, with straight alpha, from those of the panes."""
+        commands, warp = self._commands, self._warp
+        if opaque and not self._antialias and not warp:
+            return shaded[0]
+        picture = commands.pool.borrow(self.size, COLOR)
+        shader = program("resolve", ANTIALIAS=self._antialias, WARPED=warp is not None)
+        for index, pane in enumerate(shaded):
+            inputs = {
+                "shaded": pane,
+                "bilinear": bilinear(commands.device),
+                "pane": index,
+                "warp": warp and warp.table,
+            }
+            inputs["step"] = self._scale / np.array(pane.size) if warp else 1 / np.array(self.size)
+            beyond_the_lens = 0, 0, 0, float(opaque)
+            commands.fill(
+                shader, inputs, picture, empty=beyond_the_lens, area=(0, 0, *self.size) if index else None
+            )
+        return picture
+
+    def gather(self, measure: Callable[[list[Layer]], Floats], outside: float) -> Floats:
+        """Data at the camera's pixels, from a `measure` of each pane's layers."""
+        panes = [measure(layers) for layers in self.panes]
+        return self._warp.gather(panes, outside) if self._warp else panes[0]
 
     def depth(self) -> Floats:
-        nearest = read_depth(self._commands, self.layers[-1].depth)
-        if len(self.layers) > 1:
-            nearest = np.maximum(nearest, read_depth(self._commands, self.layers[0].depth))
-        return self.frustum.distance(nearest).astype(np.float32)
+        def nearest(layers: list[Layer]) -> Floats:
+            depths = [read_depth(self._commands, layer.depth) for layer in {layers[0], layers[-1]}]
+            return layers[0].frustum.distance(np.max(depths, 0)).astype(np.float32)
+
+        depth = self.gather(nearest, np.inf)
+        if self._warp:
+            np.multiply(depth, self._warp.depth_ratio, out=depth, where=np.isfinite(depth), casting="unsafe")
+        return depth
 
 
-def _frustum_of(camera: Camera, bounds: Floats) -> Frustum:
-    window = (np.array([(0, 0), camera.size]) - 0.5 - camera.center) / camera.focal
+def _frustum_of(camera: Camera, pane: Pane, bounds: Floats) -> Frustum:
+    axes = pane.axes @ camera.axes
     if not camera.ortho_height:
-        return Frustum(camera.position, camera.axes, window, near_plane(camera.position, bounds))
-    distances = (space.corners(bounds) - camera.position) @ camera.axes[2]
+        return Frustum(camera.position, axes, pane.window, near_plane(camera.position, bounds))
+    distances = (space.corners(bounds) - camera.position) @ axes[2]
     margin = 0.01 * space.diagonal(bounds)
     near = max(float(distances.min()) - margin, 0)
-    return Frustum(camera.position, camera.axes, window, near, max(float(distances.max()), near) + margin)
+    return Frustum(camera.position, axes, pane.window, near, max(float(distances.max()), near) + margin)

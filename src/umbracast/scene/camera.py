@@ -1,13 +1,16 @@
 """Where a picture is taken from."""
 
+import copy
 import math
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.errors import about
+from umbracast.errors import InputError, about
 from umbracast.scene import space, values
+from umbracast.scene.lens import Lens
 from umbracast.scene.lights import aim
 from umbracast.scene.orbit import Orbiting
 from umbracast.scene.tracking import Checked
@@ -15,6 +18,15 @@ from umbracast.scene.values import Floats
 
 DEFAULT_SIZE = (1280, 720)
 _field_of_view = values.optional(values.number(0, 180, ends=False))
+#: Where the target is put when only a direction is given: far enough to keep it exact at map coordinates.
+_AIM_DISTANCE = 10.0
+
+
+def _coefficients(value: object) -> tuple[float, ...]:
+    given = values.floats()(() if value is None else value).ravel().tolist()
+    if any(given[8:]):
+        raise InputError("thin-prism and tilt coefficients, which follow the eighth, are not supported")
+    return tuple(given[:8])
 
 
 @dataclass(eq=False)
@@ -33,9 +45,80 @@ class Camera(Orbiting):
     roll: Checked[float] = Checked(values.finite, 0.0)
     #: Makes the camera orthographic, showing this many metres from top to bottom.
     ortho_height: Checked[float | None] = Checked(values.optional(values.positive), None)
+    #: OpenCV's k1, k2, p1, p2[, k3[, k4, k5, k6]], or for a fisheye k1 to k4.
+    distortion: Checked[tuple[float, ...]] = Checked(_coefficients, ())
+    #: Uses OpenCV's fisheye model, in which distance from the centre follows the angle from the axis.
+    fisheye: Checked[bool] = Checked(values.flag, False)
+    #: The pixel on the line of sight, if that is not the picture's middle.
+    principal_point: Checked[Floats | None] = Checked(values.optional(values.floats(2)), None)
 
     def __post_init__(self) -> None:
-        _ = self.axes
+        _ = self.axes, self.lens
+
+    @classmethod
+    def from_angles(
+        cls, position: ArrayLike, heading: float, pitch: float = 0, roll: float = 0, **settings: Any
+    ) -> Self:
+        """The camera that looks along `heading`, clockwise from north, and `pitch`, upwards."""
+        with about("Camera"):
+            at, forward = (
+                values.vector(position),
+                space.bearing(values.finite(heading), values.number(-90, 90)(pitch)),
+            )
+            turned = values.finite(roll) - (math.copysign(1, pitch) * heading if abs(pitch) == 90 else 0)
+        return cls(at, at + _AIM_DISTANCE * forward, roll=turned, **settings)
+
+    @classmethod
+    def from_opencv(
+        cls, K: ArrayLike, R: ArrayLike, t: ArrayLike, size: tuple[int, int], **settings: Any
+    ) -> Self:
+        """The camera that shows world point p at `K @ (R @ p + t)`. `R` may be a Rodrigues vector."""
+        with about("Camera K"):
+            (fx, skew, cx), (_, fy, cy), _ = values.floats(3, 3)(K).tolist()
+            if min(fx, fy) <= 0 or abs(skew) > 1e-4 * fx or not np.allclose(np.asarray(K)[2], (0, 0, 1)):
+                raise InputError("expected [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], with fx and fy above 0")
+        with about("Camera R"):
+            axes = space.as_rotation(values.floats()(R))
+        with about("Camera t"):
+            position = -values.vector(values.numeric(t).ravel()) @ axes
+        with about("Camera size"):
+            hfov, vfov = np.degrees(
+                2 * np.arctan(np.divide(values.picture_size(size), (2 * fx, 2 * fy)))
+            ).tolist()
+        camera = cls(
+            position,
+            position + _AIM_DISTANCE * axes[2],
+            hfov=hfov,
+            vfov=vfov,
+            size=size,
+            principal_point=(cx, cy),
+            **settings,
+        )
+        right, down, _ = camera.axes
+        camera.roll = math.degrees(math.atan2(axes[0] @ down, axes[0] @ right))
+        return camera
+
+    def resized(self, size: tuple[int, int]) -> Self:
+        """A copy that takes pictures of another size, with square pixels if this one's are."""
+        other = copy.copy(self)
+        other.size = size
+        scale = np.divide(other.size, self.size)
+        if self.principal_point is not None or (self.hfov and self.vfov):
+            other.principal_point = (self.center - np.subtract(self.size, 1) / 2) * scale[1] + np.subtract(
+                other.size, 1
+            ) / 2
+        if self.hfov and self.vfov:
+            other.hfov = math.degrees(2 * math.atan(other.size[0] / 2 / (self.focal[0] * scale[1])))
+        return other
+
+    @property
+    def lens(self) -> Lens:
+        if self.fisheye and any(self.distortion[4:]):
+            raise InputError("Camera distortion: a fisheye has four coefficients")
+        lens = Lens(self.distortion, self.fisheye)
+        if self.ortho_height and not lens.is_pinhole:
+            raise InputError("Camera distortion: an orthographic camera has none")
+        return lens
 
     @property
     def axes(self) -> Floats:
@@ -61,16 +144,45 @@ class Camera(Orbiting):
     @property
     def center(self) -> Floats:
         """The pixel on the line of sight. The first pixel's centre is (0, 0)."""
-        return np.array([(side - 1) / 2 for side in self.size])
+        middle = np.array([(side - 1) / 2 for side in self.size])
+        return middle if self.principal_point is None else self.principal_point
+
+    @property
+    def window(self) -> Floats:
+        """The picture's top left and bottom right corners, at unit focal length."""
+        return np.asarray((np.array([(0, 0), self.size]) - 0.5 - self.center) / self.focal)
+
+    def border(self, steps: int = 32) -> Floats:
+        """Pixels around the picture's edge, `steps` to a side, ending where they began."""
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * self.size - 0.5
+        along = np.arange(4 * steps + 1) / steps
+        return np.stack([np.interp(along, np.arange(5), axis) for axis in corners.T], 1)
+
+    def rays(self, pixels: ArrayLike, *, clamp: bool = False) -> tuple[Floats, Floats]:
+        """The start and unit direction (..., 3) of the line of sight through each pixel (..., 2).
+
+        Where the lens model has folded back, the direction is NaN, or with `clamp` that of the fold.
+        """
+        points = (np.asarray(pixels, float) - self.center) / self.focal
+        if self.ortho_height:
+            starts, directions = self.position + points @ self.axes[:2], self.axes[2]
+        else:
+            starts, directions = self.position, self.lens.undistort(points, clamp=clamp) @ self.axes
+        starts, directions = np.broadcast_arrays(starts, directions)
+        return starts, directions
 
     def project(self, points: ArrayLike) -> Floats:
-        """The pixels (..., 2) at which world points (..., 3) appear; NaN for those behind the camera."""
+        """The pixels (..., 2) at which world points (..., 3) appear; NaN for those the lens cannot see."""
         with about("points"):
             world = values.numeric(points)
             values.numeric(world.reshape(-1, *world.shape[-1:]), None, 3)
         local = (world - self.position) @ self.axes.T
-        ahead = np.where(local[..., 2:] > 0, 1.0 if self.ortho_height else local[..., 2:], np.nan)
-        return np.asarray(local[..., :2] / ahead * self.focal + self.center)
+        flat = (
+            np.where(local[..., 2:] > 0, local[..., :2], np.nan)
+            if self.ortho_height
+            else self.lens.distort(local)
+        )
+        return np.asarray(flat * self.focal + self.center)
 
     def turn(self, degrees: float, center: Floats) -> None:
         super().turn(degrees, center)

@@ -54,6 +54,8 @@ def rgba_bytes(channels: object) -> Pixels:
 
 def as_image(value: object) -> Pixels:
     """RGBA bytes from a grey, RGB or RGBA array, or from a Pillow image."""
+    if isinstance(value, np.ndarray) and value.dtype == bool:
+        value = value.astype(float)
     array = values.numeric(value.convert("RGBA") if hasattr(value, "convert") else value)
     if array.ndim not in (2, 3) or not array.size:
         raise InputError(f"expected an image of shape (height, width, channels), got {array.shape}")

@@ -48,6 +48,8 @@ class Light(Orbiting):
     map_size: Checked[int | None] = Checked(values.optional(values.whole(16, values.LONGEST_SIDE)), None)
     #: Draws the light as a small glowing ball.
     marker: Checked[bool] = Checked(values.flag, False)
+    #: Draws what the light covers as lines.
+    outline: Checked[bool] = Checked(values.flag, False)
 
 
 @dataclass(eq=False)

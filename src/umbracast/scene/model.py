@@ -1,5 +1,6 @@
 """Groups of meshes, and meshes as they stand in the world."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ class Source(NamedTuple):
 
 
 def _meshes(value: Any) -> tuple[Mesh, ...]:
-    return tuple(map(values.instance_of(Mesh), value))
+    return tuple(map(values.instance_of(Mesh), value if isinstance(value, Iterable) else [value]))
 
 
 @dataclass(eq=False, repr=False)

@@ -13,11 +13,12 @@ from umbracast.scene.color import Color, as_color
 from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Model, Placement
+from umbracast.scene.paint import Outline, Paint
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.trimeshes import from_trimesh, is_trimesh
 from umbracast.scene.values import Floats
 
-Item = Mesh | Model | Light
+Item = Mesh | Model | Light | Paint | Outline
 Kind = TypeVar("Kind")
 
 
@@ -27,7 +28,7 @@ def _background(value: object) -> Color | None:
 
 @dataclass(eq=False, repr=False)
 class Scene(Tracked):
-    """Meshes, models and lights. Change any of them, and the next frame shows it."""
+    """Meshes, lights, projectors and overlays. Change any of them, and the next frame shows it."""
 
     contents: InitVar[Iterable[object]] = ()
     _: KW_ONLY
@@ -104,5 +105,6 @@ class Scene(Tracked):
     @property
     def duration(self) -> float:
         """The longest period of anything that circles, in seconds; 0 for a still scene."""
-        moving = (*self.lights, self.camera)
-        return max((item.orbit.period for item in moving if item and item.orbit), default=0.0)
+        moving = [*self.lights, self.camera, *(paint.seen_from for paint in self.all_of(Paint))]
+        moving += [outline.viewpoint for outline in self.all_of(Outline)]
+        return max((orbit.period for item in moving if (orbit := getattr(item, "orbit", None))), default=0.0)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from umbracast.errors import InputError
 from umbracast.scene.values import Floats
 
 _CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)])
@@ -48,6 +49,22 @@ def rotation_matrix(degrees: ArrayLike) -> Floats:
             [-sy, sx * cy, cx * cy],
         ]
     )
+
+
+def as_rotation(given: Floats) -> Floats:
+    """An exact rotation matrix, from a rounded one or from a Rodrigues vector."""
+    if given.size == 3:
+        angle = float(np.linalg.norm(given))
+        turn = np.cross(np.eye(3), given.ravel() / (angle or 1))
+        return np.asarray(np.eye(3) + math.sin(angle) * turn + (1 - math.cos(angle)) * turn @ turn)
+    if (
+        given.shape != (3, 3)
+        or not np.allclose(given @ given.T, np.eye(3), atol=0.01)
+        or np.linalg.det(given) < 0
+    ):
+        raise InputError("expected a 3×3 rotation matrix or a Rodrigues vector")
+    left, _, right = np.linalg.svd(given)
+    return np.asarray(left @ right)
 
 
 def affine(linear: Floats, translation: ArrayLike = 0.0) -> Floats:

@@ -1,10 +1,10 @@
 """The camera and lights that a scene gets when it brings none."""
 
-import copy
 import math
 
 import numpy as np
 
+from umbracast.errors import about
 from umbracast.scene import space, values
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
 from umbracast.scene.lights import DirectionalLight, Light
@@ -34,11 +34,7 @@ def lights_of(scene: Scene) -> list[Light]:
 def camera_for(scene: Scene, camera: Camera | None, size: tuple[int, int]) -> Camera:
     """`camera`, the scene's own or one that frames it, taking pictures of this size."""
     camera = camera or scene.camera
-    if camera is None:
-        return frame(scene, size)
-    resized = copy.copy(camera)
-    resized.size = size
-    return resized
+    return camera.resized(size) if camera else frame(scene, size)
 
 
 def frame(
@@ -55,13 +51,15 @@ def frame(
 
     With `all_round`, the scene stays in view while the camera circles its target.
     """
-    bounds = scene.bounds
+    bounds = values.instance_of(Scene)(scene).bounds
     middle, reach = bounds.mean(0), space.diagonal(bounds)
     if elevation is None:
         elevation = (
             32 if bounds[1, 2] - bounds[0, 2] < 0.2 * reach else 22
         )  # flat scenes read best from above
-    forward = -space.bearing(values.finite(azimuth), values.number(-90, 90)(elevation))
+    with about("elevation"):
+        elevation = values.number(-90, 90)(elevation)
+    forward = -space.bearing(values.finite(azimuth), elevation)
     roll = (azimuth + 180) % 360 if elevation == 90 else 0
     camera = Camera(middle - forward * reach, middle, vfov=vfov, size=size, roll=roll)
     points = _outline(scene, bounds) - middle

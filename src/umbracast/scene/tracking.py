@@ -35,7 +35,9 @@ class Tracked:
     def snapshot(self) -> tuple[Hashable, ...]:
         """The settings by value, for objects so small that this is as quick as a version."""
         held = (getattr(self, name) for name in self.settings())
-        return tuple(value.tobytes() if hasattr(value, "tobytes") else value for value in held)
+        return type(self).__name__, *(
+            value.tobytes() if hasattr(value, "tobytes") else value for value in held
+        )
 
     def remember(self, name: str, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The result of `compute`, kept under `name` for as long as `key` stays the same."""

@@ -2,14 +2,17 @@
 
 import math
 import numbers
+import os
 import reprlib
+import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from umbracast.errors import InputError, suggest
+from umbracast.errors import InputError, redacted, suggest
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -18,10 +21,14 @@ Value = TypeVar("Value")
 
 LARGEST_COORDINATE = 1e15  # its square still fits a float32
 LONGEST_SIDE = 8192
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 4096  # a URL that is cut before it is redacted could keep its password
 
 
 def expected(what: str, value: object) -> InputError:
-    return InputError(f"expected {what}, got {reprlib.repr(value)}")
+    return InputError(
+        f"expected {what}, got {textwrap.shorten(redacted(_BRIEF.repr(value)), 80, placeholder='...')}"
+    )
 
 
 def frozen(value: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
@@ -91,7 +98,9 @@ def number(low: float = -math.inf, high: float = math.inf, *, ends: bool = True)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise expected(wanted, value)
         given = float(value)
-        if not (abs(given) < LARGEST_COORDINATE and (low <= given <= high if ends else low < given < high)):
+        if abs(given) >= LARGEST_COORDINATE:
+            raise InputError(f"{given:g} is too large")
+        if not (low <= given <= high if ends else low < given < high):
             raise expected(wanted, given)
         return given
 
@@ -119,6 +128,10 @@ def whole(low: int, high: int) -> Callable[[object], int]:
 def picture_size(value: object) -> tuple[int, int]:
     width, height = map(whole(1, LONGEST_SIDE), numeric(value, 2).tolist())
     return width, height
+
+
+def path(value: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(value))  # noqa: PTH111, since Path.expanduser refuses a name like "~old.glb"
 
 
 def flag(value: object) -> bool:

@@ -33,7 +33,7 @@ fn face_of(direction: vec3f) -> vec2f {
     return vec2f(axis, f32(into_face(vec2f(axis, 0.0), direction).z < 0.0));
 }
 
-// CUBE_AXES in depth_maps.py draws the faces that these two turn into and out of.
+// CUBE_AXES in frustum.py draws the faces that these two turn into and out of.
 fn into_face(face: vec2f, v: vec3f) -> vec3f {
     if !CUBE {
         return v;
@@ -71,7 +71,7 @@ fn tap_at(receiver: Receiver, offset: vec2f, lift: f32) -> Tap {
     let face = face_of(direction);
     let seen = into_face(face, direction);
     let normal = into_face(face, receiver.normal);
-    let flatten = 1.0 / max(seen.z, 1e-3);
+    let flatten = 1.0 / max(seen.z, 1e-6);
     let ray = seen.xy * flatten;
     let own = map_near * receiver.nearness * flatten * (1.0 + lift * CLEARANCE);
     let scale = -map_near * receiver.nearness / max(receiver.height - lift, 1e-6);

@@ -126,14 +126,14 @@ fn stored(fragment: Fragment, depth: f32) -> Stored {
         // How far the curved surface stands above the facet: Hanika, "Hacking the Shadow Terminator", 2021.
         let height = plane.w - dot(plane.xyz, fragment.position);
         let footprint = fragment.lens.x + fragment.lens.y / fragment.clip.w;
-        bulge = sqrt(saturate(height / (MOST_BULGE * footprint)));
+        bulge = sqrt(saturate(height / (MOST_BULGE * footprint))) + select(0.0, 1.0 / 255.0, height > 0.0);
     }
     var glow = fragment.glow;
     if GLOW_TEXTURED {
         glow *= textureSample(glow_image, glow_sampler, fragment.uv);
     }
     let facet_word = pack_normal(facet, FACET_BITS) | (u32(fragment.glow.w) << (2u * FACET_BITS));
-    let curve_word = pack_normal(normal, CURVE_BITS) | (u32(bulge * 255.0 + 0.5) << (2u * CURVE_BITS));
+    let curve_word = pack_normal(normal, CURVE_BITS) | (u32(saturate(bulge) * 255.0 + 0.5) << (2u * CURVE_BITS));
     return Stored(facet_word, covering(fragment, depth), curve_word, fragment.finish, glow);
 }
 

@@ -6,8 +6,12 @@ const RECEIVING = 0u;
 const UNSHADOWED = 1u;
 const UNLIT = 2u;
 const CATCHER = 3u;
+// A marker or an outline: unlit, and never painted.
+const PROP = 4u;
 
-const FACET_BITS = 15u;
+const LUMINANCE = vec3f(0.2126, 0.7152, 0.0722);
+
+const FACET_BITS = 14u;
 const CURVE_BITS = 12u;
 // The largest bulge that can be stored, in pixels.
 const MOST_BULGE = 128.0;

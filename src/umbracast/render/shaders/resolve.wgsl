@@ -1,8 +1,12 @@
 // The finished picture, with straight alpha, from the premultiplied one that was shaded.
 
-var<private> size: vec2f;
+// One of the picture's pixels, as a share of the shaded one.
+var<private> step: vec2f;
+var<private> pane: f32;
 @group(0) @binding(1) var shaded: texture_2d<f32>;
 @group(0) @binding(2) var bilinear: sampler;
+// For a distorting lens, float bits: where each pixel lies (xy) in which pane (z).
+@group(0) @binding(3) var warp: texture_2d<u32>;
 
 fn color_at(uv: vec2f) -> vec4f {
     return textureSampleLevel(shaded, bilinear, uv, 0.0);
@@ -14,7 +18,7 @@ fn brightness(color: vec4f) -> f32 {
 
 // Four samples a pixel leave steps on edges that are nearly level or upright. Blending along the
 // edge smooths those, and leaves it as sharp across: Lottes, "FXAA", 2009.
-fn antialiased(uv: vec2f, step: vec2f) -> vec4f {
+fn antialiased(uv: vec2f) -> vec4f {
     let center = color_at(uv);
     let left = color_at(uv - vec2f(step.x, 0.0));
     let right = color_at(uv + vec2f(step.x, 0.0));
@@ -27,9 +31,17 @@ fn antialiased(uv: vec2f, step: vec2f) -> vec4f {
 }
 
 fn main(pixel: vec2f) -> vec4f {
-    var color = color_at(pixel / size);
+    var uv = pixel * step;
+    if WARPED {
+        let place = bitcast<vec4f>(textureLoad(warp, vec2i(pixel), 0));
+        if place.z != pane {
+            discard;
+        }
+        uv = place.xy;
+    }
+    var color = color_at(uv);
     if ANTIALIAS {
-        color = antialiased(pixel / size, 1.0 / size);
+        color = antialiased(uv);
     }
     return vec4f(color.rgb / max(color.a, 1e-6), color.a);
 }

@@ -15,8 +15,6 @@ var<private> background: vec4f;
 @group(0) @binding(6) var mask2: texture_2d<f32>;
 @group(0) @binding(7) var earlier: texture_2d<f32>;
 
-const LUMINANCE = vec3f(0.2126, 0.7152, 0.0722);
-
 // The light that leaves for the eye. A catcher has the light that arrives instead, and in w what would without shadows.
 fn reflected(point: Point, albedo: vec3f, finish: vec4f, given: Incoming, seen: f32) -> vec4f {
     var reflectance = albedo;
@@ -59,7 +57,7 @@ fn main(pixel: vec2f) -> vec4f {
         return min(sum, vec4f(6e4));
     }
     let glow = select(vec3f(0.0), textureLoad(surface_glow, vec2i(pixel), 0).rgb, GLOWING);
-    let color = select(sum.rgb + albedo.rgb * ambient + glow, albedo.rgb, point.kind == UNLIT);
+    let color = select(sum.rgb + albedo.rgb * ambient + glow, albedo.rgb, point.kind == UNLIT || point.kind == PROP);
     var result = vec4f(saturate(color), 1.0) * albedo.a;
     if CATCHING {
         result = select(result, caught(sum), point.kind == CATCHER);

@@ -11,6 +11,7 @@ var<private> view_footprint: vec2f;
 
 struct Point {
     present: bool,
+    depth: f32,
     position: vec3f,
     // Metres along the line of sight.
     distance: f32,
@@ -32,7 +33,7 @@ fn point_at(pixel: vec2f) -> Point {
     let distance = dot(position, view_forward);
     let footprint = view_footprint.x + view_footprint.y * distance;
     let facet = unpack_normal(word, FACET_BITS);
-    var point = Point(present, position, distance, footprint, facet, facet, 0.0, word >> (2u * FACET_BITS));
+    var point = Point(present, depth, position, distance, footprint, facet, facet, 0.0, word >> (2u * FACET_BITS));
     if SMOOTH {
         let curve = textureLoad(surface_curve, vec2i(pixel), 0).x;
         let root = f32(i32(curve >> (2u * CURVE_BITS))) / 255.0;

@@ -1,0 +1,110 @@
+"""One source of pictures, as a renderer uses it."""
+
+import math
+import threading
+import time
+import weakref
+from pathlib import Path
+
+import numpy as np
+
+from umbracast.errors import InputError, redacted
+from umbracast.io.feeds.mailbox import FeedStatus, Frame, Mailbox, still
+from umbracast.io.files import reading
+from umbracast.io.images import load_image
+from umbracast.scene.color import as_image
+from umbracast.scene.sources import Source, Url
+
+_STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".tga", ".ppm", ".pgm")
+
+
+class Feed:
+    """Starts reading at once. Nothing here decodes video: a thread does, which ends with the feed."""
+
+    def __init__(self, source: Source, timeout: float) -> None:
+        self.source, self._timeout = source, timeout
+        self._mailbox = mailbox = Mailbox()
+        self._shown: Frame | None = None
+        self._thread: threading.Thread | None = None
+        self._told = FeedStatus()
+        self._opened = time.monotonic()
+        self.stop = weakref.finalize(self, mailbox.post, closed=True)
+        try:
+            self._start(source)
+        except InputError as error:
+            mailbox.error = str(error).removeprefix(f"{source}: ")
+
+    def _start(self, source: Source) -> None:
+        if isinstance(source, Url) or (
+            isinstance(source, Path) and source.suffix.lower() not in _STILL_SUFFIXES
+        ):
+            from umbracast.io.feeds.reader import read
+
+            if isinstance(source, Path):
+                with reading(source):
+                    pass
+            arguments = source, self._timeout, self._mailbox
+            self._thread = threading.Thread(target=read, args=arguments, name="umbracast feed", daemon=True)
+            self._thread.start()
+            return
+        pixels = (
+            load_image(source)
+            if isinstance(source, Path)
+            else as_image(np.array([[source]], float) if isinstance(source, tuple) else source)
+        )
+        self._mailbox.frames = [(-math.inf, math.inf, still(pixels))]
+
+    def frame_at(self, seconds: float, *, loop: bool = False, wait: bool = True) -> Frame | None:
+        """The picture at this moment of a video, or a stream's newest.
+
+        Without `wait` it is whatever is to hand, which may be an earlier picture or none.
+        """
+        mailbox = self._mailbox
+
+        def ready() -> bool:
+            moment = seconds % mailbox.duration if loop and mailbox.duration else seconds
+            if moment != mailbox.wanted:
+                mailbox.post(wanted=moment)
+            frame = mailbox.covering(moment)
+            self._shown = frame or self._shown
+            return frame is not None
+
+        with mailbox.changed:
+            # Connecting, and then the first frame, may each take the timeout.
+            deadline = self._opened + 2 * self._timeout + 0.5
+            while not ready() and wait:
+                overdue = (
+                    isinstance(self.source, Url) and mailbox.duration is None and time.monotonic() > deadline
+                )
+                if mailbox.error or overdue:
+                    raise InputError(f"{self.source}: {mailbox.error or 'no picture came in time'}")
+                mailbox.changed.wait(0.1)
+            self._told = self.status
+        return self._shown
+
+    @property
+    def has_news(self) -> bool:
+        """Whether there is a picture, or a change of health, that `frame_at` has not yet passed on."""
+        with self._mailbox.changed:
+            frame = self._mailbox.covering(self._mailbox.wanted)
+            return (frame is not None and frame is not self._shown) or self.status != self._told
+
+    @property
+    def status(self) -> FeedStatus:
+        mailbox = self._mailbox
+        with mailbox.changed:
+            shape = self._shown.pixels.shape if self._shown else None
+            silent = mailbox.error is not None or time.monotonic() - mailbox.arrived > self._timeout
+            return FeedStatus(
+                size=(shape[1], shape[0]) if shape else None,
+                duration=mailbox.duration,
+                live=mailbox.live,
+                stale=mailbox.live and silent,
+                error=mailbox.error and redacted(f"{self.source}: {mailbox.error}"),
+            )
+
+    def close(self) -> None:
+        """Stops the thread and waits for it, which on a silent connection takes up to the timeout."""
+        self.stop()
+        if self._thread:
+            self._thread.join(self._timeout + 1)

@@ -1,0 +1,81 @@
+"""The feeds of a scene's projectors."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from umbracast.errors import InputError
+from umbracast.io.feeds.feed import Feed
+from umbracast.io.feeds.mailbox import FeedStatus, Frame
+from umbracast.scene.paint import Projector
+from umbracast.scene.sources import Source
+
+
+class Showing(NamedTuple):
+    """What a projector has to show now."""
+
+    frame: Frame
+    mask: Frame | None
+    stale: bool
+
+
+class Feeds:
+    """Opens a feed for each source, and lets it go when no projector shows it any more."""
+
+    def __init__(self) -> None:
+        self._open: dict[Hashable, Feed] = {}
+
+    def open(self, projectors: list[Projector]) -> dict[Projector, list[Feed]]:
+        """Each one's source and mask. Nothing is waited for, so slow ones take their time together."""
+        return {
+            p: [self._feed(p, source) for source in (p.source, p.mask) if source is not None]
+            for p in projectors
+        }
+
+    def show(self, projectors: list[Projector], time: float, *, wait: bool) -> dict[Projector, Showing]:
+        """Leaves out projectors that have no picture yet, which happens only without `wait`."""
+        feeds = self.open(projectors)
+        self._drop(set(self._open.values()).difference(*feeds.values()))
+        showing = {}
+        for projector, pair in feeds.items():
+            picture, *masks = (self._frame(feed, projector, time, wait) for feed in pair)
+            if picture and all(masks):
+                showing[projector] = Showing(picture, masks[0] if masks else None, pair[0].status.stale)
+        return showing
+
+    def status(self, projector: Projector, *, wait: bool) -> FeedStatus:
+        feed = self._feed(projector, projector.source)
+        if wait and feed.status.size is None:
+            self._frame(feed, projector, 0, wait)
+        return feed.status
+
+    def _frame(self, feed: Feed, projector: Projector, time: float, wait: bool) -> Frame | None:
+        try:
+            return feed.frame_at(time + projector.offset, loop=projector.loop, wait=wait)
+        except InputError:
+            self._drop({feed})  # so that the next call starts afresh
+            raise
+
+    def _drop(self, feeds: set[Feed]) -> None:
+        self._open = {key: feed for key, feed in self._open.items() if feed not in feeds}
+        for feed in feeds:
+            feed.stop()
+
+    @property
+    def has_news(self) -> bool:
+        return any(feed.has_news for feed in list(self._open.values()))
+
+    def close(self) -> None:
+        feeds, self._open = self._open.values(), {}
+        for feed in feeds:
+            feed.stop()
+        for feed in feeds:
+            feed.close()
+
+    def _feed(self, projector: Projector, source: Source) -> Feed:
+        # Each projector has its own, because two may show one video at different moments.
+        key = projector, id(source) if isinstance(source, np.ndarray) else source, projector.timeout
+        if key not in self._open:
+            self._open[key] = Feed(source, projector.timeout)
+        return self._open[key]

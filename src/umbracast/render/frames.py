@@ -1,0 +1,109 @@
+"""Records one frame's passes, reusing whatever earlier frames have left."""
+
+from umbracast.io.feeds.feeds import Showing
+from umbracast.render import props
+from umbracast.render.cache import FrameCache
+from umbracast.render.commands import Commands, FrameStats
+from umbracast.render.device import Surface
+from umbracast.render.painting import Painting
+from umbracast.render.shading import Lit, Shading
+from umbracast.render.shadows import Shadows
+from umbracast.render.stage import Stage
+from umbracast.render.view import View
+from umbracast.render.warp import Warp
+from umbracast.scene import staging
+from umbracast.scene.camera import Camera
+from umbracast.scene.lights import Light
+from umbracast.scene.mesh import Mesh
+from umbracast.scene.model import Placement
+from umbracast.scene.paint import Projector, ViewshedOverlay
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats
+
+
+class Frames:
+    """Call `begin`, then one of the methods that draw, then `end`."""
+
+    def __init__(self) -> None:
+        self.commands = commands = Commands()
+        self._stage, self._props = Stage(commands), Stage(commands, of_props=True)
+        self._cache = FrameCache()
+        self._shadows = Shadows(commands, self._stage, self._cache)
+        self._shading = Shading(commands, self._cache)
+        self._painting = Painting(commands, self._stage, self._cache)
+
+    def begin(self, scene: Scene, time: float) -> None:
+        self._scene, self._time = scene, time
+        self.commands.stats = FrameStats()
+        self._stage.show(scene.placements())
+
+    def end(self, *, aside: bool) -> None:
+        """Work done `aside` leaves the last picture's caches alone."""
+        del self._scene
+        self._cache.sweep(aside=aside)
+        self.commands.trim()
+
+    def picture(self, camera: Camera | None, showing: dict[Projector, Showing], antialias: bool) -> Surface:
+        scene, time, painting, bounds = self._scene, self._time, self._painting, self._stage.bounds
+        camera = self._posed_camera(camera)
+        lights = [self._posed(light) for light in staging.lights_of(scene)]
+        extras = props.markers(self._cache, lights, bounds, camera.position)
+        extras += props.outlines(self._cache, scene, time, bounds, camera)
+        view = self._view(camera, extras + self._ground(camera), antialias)
+        lit = [Lit(light, self._shadows.filter_of(light, view)) for light in lights]
+        projectors = [painting.projector(projector, shown, time) for projector, shown in showing.items()]
+        overlays = [painting.overlay(overlay, time) for overlay in scene.all_of(ViewshedOverlay)]
+        panes = []
+        for layers in view.panes:
+            shaded = self._shading.opaque(layers[0], lit, scene.ambient, scene.background)
+            if projectors or overlays or len(layers) > 1:
+                shaded = self.commands.copy_of(shaded)  # the original may serve the next frame
+            for layer in layers:
+                if layer.is_glass:
+                    self._shading.shade(layer, lit, shaded, scene.ambient, scene.background)
+                painting.apply(projectors, layer, shaded)
+                painting.apply(overlays, layer, shaded)
+            panes.append(shaded)
+        return view.resolve(panes, opaque=scene.background is not None)
+
+    def depth(self, camera: Camera | None) -> Floats:
+        return self._view(self._posed_camera(camera), None, antialias=False).depth()
+
+    def visibility(self, camera: Camera | None, light: Light) -> Floats:
+        view, light = self._plain_view(camera), self._posed(light)
+        lit = Lit(light, self._shadows.filter_of(light, view))
+        return view.gather(lambda layers: self._shading.visibility(layers[0], lit), 0)
+
+    def shadow_map(self, camera: Camera | None, light: Light) -> Floats:
+        return self._shadows.map_of(self._posed(light), self._plain_view(camera) if camera else None).read()
+
+    def _posed(self, light: Light) -> Light:
+        return light.at(self._time, self._stage.bounds.mean(0))
+
+    def _posed_camera(self, camera: Camera | None) -> Camera:
+        scene = self._scene
+        camera = camera or scene.camera
+        if camera is None:
+            key = "framing", self._stage.state, scene.ground, *(light.version for light in scene.lights)
+            camera = self._cache.get(key, lambda: staging.frame(scene))
+        return camera.at(self._time, self._stage.bounds.mean(0))
+
+    def _ground(self, camera: Camera) -> list[Mesh]:
+        wanted = self._scene.ground and not self._stage.is_empty
+        return props.ground(self._cache, self._stage.bounds, camera.position) if wanted else []
+
+    def _plain_view(self, camera: Camera | None) -> View:
+        camera = self._posed_camera(camera)
+        return self._view(camera, self._ground(camera), antialias=False)
+
+    def _view(self, camera: Camera, extras: list[Mesh] | None, antialias: bool) -> View:
+        stages = [self._stage]
+        if extras:
+            self._props.show([Placement(mesh) for mesh in extras])
+            stages.append(self._props)
+        warp = None
+        if not camera.lens.is_pinhole:
+            intrinsics = "warp", camera.lens, camera.size, camera.window.tobytes()
+            warp = self._cache.get(intrinsics, lambda: Warp(self.commands, camera))
+        key = "view", camera.snapshot(), antialias, self._stage.state, *(extras or ())
+        return self._cache.get(key, lambda: View(self.commands, stages, camera, warp, antialias))

@@ -1,0 +1,101 @@
+"""Mixes projectors' pictures and viewshed overlays over a shaded layer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.io.feeds.feeds import Showing
+from umbracast.render.cache import FrameCache
+from umbracast.render.commands import Commands, Rectangle
+from umbracast.render.depth_maps import MAP_SIZE
+from umbracast.render.device import Surface
+from umbracast.render.fields import Field
+from umbracast.render.layers import Layer
+from umbracast.render.program import Program, program
+from umbracast.render.slides import Slide
+from umbracast.render.stage import Stage
+from umbracast.render.textures import smooth_sampler
+from umbracast.scene.camera import Camera
+from umbracast.scene.color import to_linear
+from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
+
+_COATS = "rgba32uint"
+_NO_RANGE = 1e30
+
+
+class Brush(NamedTuple):
+    """A projector or overlay, ready for one frame."""
+
+    field: Field
+    reach: float | None
+    file: str
+    inputs: dict[str, Any]
+    masked: bool = False
+
+
+class Painting:
+    def __init__(self, commands: Commands, stage: Stage, cache: FrameCache) -> None:
+        self._commands, self._stage, self._cache = commands, stage, cache
+
+    def projector(self, projector: Projector, showing: Showing, time: float) -> Brush:
+        def slide(stencil: bool) -> Slide:
+            return self._cache.get(
+                ("slide", projector, stencil), lambda: Slide(self._commands, stencil=stencil)
+            )
+
+        size, (height, width, _) = projector.camera.size, showing.frame.pixels.shape
+        inputs = {
+            "picture": slide(False).showing(showing.frame),
+            "stencil": showing.mask and slide(True).showing(showing.mask),
+            "smoothly": smooth_sampler(self._commands.device),
+            "resolution": size[0] * size[1] if isinstance(projector.source, tuple) else width * height,
+            "proportions": np.divide(size, min(size)),
+            "feather": projector.feather,
+            "stale": showing.stale,
+        }
+        return self._brush(projector, time, "picture", inputs)._replace(masked=showing.mask is not None)
+
+    def overlay(self, overlay: ViewshedOverlay, time: float) -> Brush:
+        visible, hidden = to_linear([overlay.visible, overlay.hidden])
+        return self._brush(overlay, time, "viewshed", {"visible": visible, "hidden": hidden})
+
+    def apply(self, brushes: list[Brush], layer: Layer, target: Surface) -> None:
+        """Blends the brushes with one another, whatever their order, and the result over `target`."""
+        commands = self._commands
+        placed = [(brush, area) for brush in brushes if (area := self._area(brush, layer))]
+        if len(placed) == 1:
+            brush, area = placed[0]
+            commands.fill(*self._program(brush, layer, "paint_alone", None), target, blend=True, area=area)
+        elif placed:
+            coats, scratch = commands.cleared(layer.size, _COATS), commands.pool.borrow(layer.size, _COATS)
+            for brush, area in placed:
+                commands.fill(
+                    *self._program(brush, layer, "paint_among", coats), scratch, area=area, skip_empty=False
+                )
+                commands.copy(scratch, coats, area)
+            lefts, tops, rights, bottoms = zip(*(area for _, area in placed), strict=True)
+            union = min(lefts), min(tops), max(rights), max(bottoms)
+            together = program("coat", "paint_together", GLASS=layer.is_glass)
+            commands.fill(together, layer.inputs | {"coats": coats}, target, blend=True, area=union)
+
+    def _brush(self, paint: Paint, time: float, file: str, inputs: dict[str, Any]) -> Brush:
+        eye, size = paint.seen_from, paint.map_size or MAP_SIZE
+        if isinstance(eye, Camera):
+            eye = eye.at(time, self._stage.bounds.mean(0))
+        key = "field", self._stage.state, size, eye.snapshot()
+        field = self._cache.get(key, lambda: Field(self._commands, self._stage, eye, size))
+        return Brush(
+            field, paint.reach, file, inputs | {"opacity": paint.opacity, "range": paint.reach or _NO_RANGE}
+        )
+
+    def _area(self, brush: Brush, layer: Layer) -> Rectangle | None:
+        key = "area", layer, brush.field, brush.reach
+        return self._cache.get(key, lambda: layer.around(brush.field.may_reach(layer.receivers, brush.reach)))
+
+    def _program(
+        self, brush: Brush, layer: Layer, main: str, coats: Surface | None
+    ) -> tuple[Program, dict[str, Any]]:
+        field = brush.field
+        files = *field.files, "coat", brush.file, "paint", main
+        shader = layer.program(*files, MASKED=brush.masked, GLASS=layer.is_glass, **field.switches)
+        return shader, layer.inputs | field.inputs(layer.frustum.position) | brush.inputs | {"coats": coats}
