@@ -3,9 +3,15 @@ import os
 import platform
 
 import umbracast as uc
-from benchmarks import commands, frames, loading, projection
+from benchmarks import commands, frames, loading, projection, viewer
 
-GROUPS = {"frames": frames, "projection": projection, "loading": loading, "commands": commands}
+GROUPS = {
+    "frames": frames,
+    "projection": projection,
+    "loading": loading,
+    "commands": commands,
+    "viewer": viewer,
+}
 
 parser = argparse.ArgumentParser(description="Prints a Markdown table of timings.")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")

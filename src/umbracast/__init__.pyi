@@ -34,3 +34,5 @@ from .scene.scene import Scene as Scene
 from .scene.staging import frame as frame
 from .scene.staging import studio_lights as studio_lights
 from .scene.trimeshes import from_trimesh as from_trimesh
+from .viewer.controls import OrbitControls as OrbitControls
+from .viewer.showing import show as show

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from umbracast.cli import demo, info, render
+from umbracast.cli import demo, info, render, view
 from umbracast.errors import UmbracastError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in demo.demo, info.info, render.render:
+for command in demo.demo, info.info, render.render, view.view:
     app.command()(command)
 
 

@@ -92,11 +92,9 @@ class Commands:
         drawing.end()
         return target
 
-    def cleared(self, size: Size, format: str) -> Surface:
-        surface = self.pool.borrow(size, format)
-        self.encoder.begin_render_pass(
-            color_attachments=[{"view": surface.view, "load_op": "clear", "store_op": "store"}]
-        ).end()
+    def clear(self, surface: Surface, color: tuple[float, ...] = (0, 0, 0, 0)) -> Surface:
+        attachment = {"view": surface.view, "load_op": "clear", "store_op": "store", "clear_value": color}
+        self.encoder.begin_render_pass(color_attachments=[attachment]).end()
         return surface
 
     def copy_of(self, source: Surface) -> Surface:
@@ -118,6 +116,10 @@ class Commands:
         if self._encoder is not None:
             encoder, self._encoder = self._encoder, None
             self.device.raw.queue.submit([encoder.finish()])
+
+    def finish(self) -> None:
+        """Waits until the device has done all that was recorded."""
+        self.read(self.pool.borrow((1, 1), "r32uint"), np.uint32, 1)
 
     def read(self, surface: Surface, dtype: DTypeLike, channels: int) -> NDArray[Any]:
         """Finishes all work, and returns the surface as (height, width, channels)."""

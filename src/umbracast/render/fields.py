@@ -27,7 +27,7 @@ class Field:
         self._axes = eye.axes
         self._constants, self.switches = (_sector(eye), {}) if isinstance(eye, Observer) else _lens(eye)
         self.depth_map = self._draw(commands, stage, eye, size)
-        self.switches |= self.depth_map.switches
+        self.switches |= self.depth_map.switches | {"ACNE": False}
         self.files = (*self.depth_map.files, "occlusion", "sector" if isinstance(eye, Observer) else "lens")
 
     def _draw(self, commands: Commands, stage: Stage, eye: Eye, size: int) -> DepthMap:

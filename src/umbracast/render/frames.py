@@ -1,10 +1,13 @@
 """Records one frame's passes, reusing whatever earlier frames have left."""
 
+import copy
+
 from umbracast.io.feeds.feeds import Showing
-from umbracast.render import props
+from umbracast.render import lessons, props
 from umbracast.render.cache import FrameCache
 from umbracast.render.commands import Commands, FrameStats
 from umbracast.render.device import Surface
+from umbracast.render.lessons import Lesson
 from umbracast.render.painting import Painting
 from umbracast.render.shading import Lit, Shading
 from umbracast.render.shadows import Shadows
@@ -19,6 +22,8 @@ from umbracast.scene.model import Placement
 from umbracast.scene.paint import Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
+
+_PLAIN = Lesson()
 
 
 class Frames:
@@ -35,6 +40,8 @@ class Frames:
     def begin(self, scene: Scene, time: float) -> None:
         self._scene, self._time = scene, time
         self.commands.stats = FrameStats()
+        #: The edges of each cascade, if a lesson has shown them.
+        self.edges: list[Floats] = []
         self._stage.show(scene.placements())
 
     def end(self, *, aside: bool) -> None:
@@ -43,14 +50,26 @@ class Frames:
         self._cache.sweep(aside=aside)
         self.commands.trim()
 
-    def picture(self, camera: Camera | None, showing: dict[Projector, Showing], antialias: bool) -> Surface:
+    def picture(
+        self,
+        camera: Camera | None,
+        showing: dict[Projector, Showing],
+        antialias: bool,
+        lesson: Lesson = _PLAIN,
+    ) -> Surface:
         scene, time, painting, bounds = self._scene, self._time, self._painting, self._stage.bounds
         camera = self._posed_camera(camera)
-        lights = [self._posed(light) for light in staging.lights_of(scene)]
-        extras = props.markers(self._cache, lights, bounds, camera.position)
-        extras += props.outlines(self._cache, scene, time, bounds, camera)
-        view = self._view(camera, extras + self._ground(camera), antialias)
-        lit = [Lit(light, self._shadows.filter_of(light, view)) for light in lights]
+        lights = [
+            _filtered(self._posed(light), lesson.shadow if light.shadow else None)
+            for light in staging.lights_of(scene)
+        ]
+        extras = props.markers(self._cache, lights, bounds, camera.position) + self._ground(camera)
+        if lesson.view != "picture":
+            return self._taught(lesson, self._view(camera, extras, antialias), lights)
+        view = self._view(
+            camera, extras + props.outlines(self._cache, scene, time, bounds, camera), antialias
+        )
+        lit = [Lit(light, self._shadows.filter_of(light, view, lesson.faults)) for light in lights]
         projectors = [painting.projector(projector, shown, time) for projector, shown in showing.items()]
         overlays = [painting.overlay(overlay, time) for overlay in scene.all_of(ViewshedOverlay)]
         panes = []
@@ -65,6 +84,36 @@ class Frames:
                 painting.apply(overlays, layer, shaded)
             panes.append(shaded)
         return view.resolve(panes, opaque=scene.background is not None)
+
+    def _taught(self, lesson: Lesson, view: View, lights: list[Light]) -> Surface:
+        commands, bounds, light = self.commands, self._stage.bounds, lights[lesson.light]
+        if lesson.view == "visibility":
+            lit = Lit(light, self._shadows.filter_of(light, view, lesson.faults))
+            return view.resolve(
+                [self._shading.visibility_picture(layers[0], lit) for layers in view.panes], opaque=True
+            )
+        shadow = self._shadows.filter_of(_filtered(light, "pcss"), view, lesson.faults)
+        if lesson.view == "map":
+            return lessons.map_picture(
+                commands, shadow.depth_map if shadow else self._shadows.map_of(light, view), bounds, view.size
+            )
+        if shadow and lesson.view == "cascades":
+            self.edges = lessons.frustum_edges(shadow.depth_map, bounds)
+        plain = [
+            Lit(each, shadow if each is light and lesson.view == "cascades" else None) for each in lights
+        ]
+        panes = []
+        for layer, *_ in view.panes:
+            panes.append(
+                commands.copy_of(
+                    self._shading.opaque(layer, plain, self._scene.ambient, self._scene.background)
+                )
+            )
+            if shadow:
+                lessons.explain(
+                    commands, lesson, layer, shadow._replace(size=max(shadow.size, 1e-6)), panes[-1]
+                )
+        return view.resolve(panes, opaque=self._scene.background is not None)
 
     def depth(self, camera: Camera | None) -> Floats:
         return self._view(self._posed_camera(camera), None, antialias=False).depth()
@@ -107,3 +156,12 @@ class Frames:
             warp = self._cache.get(intrinsics, lambda: Warp(self.commands, camera))
         key = "view", camera.snapshot(), antialias, self._stage.state, *(extras or ())
         return self._cache.get(key, lambda: View(self.commands, stages, camera, warp, antialias))
+
+
+def _filtered(light: Light, shadow: str | None) -> Light:
+    """The light with another filter, if one is given."""
+    if shadow in (None, light.shadow):
+        return light
+    other = copy.copy(light)
+    other.shadow = shadow
+    return other

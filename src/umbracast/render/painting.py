@@ -67,7 +67,10 @@ class Painting:
             brush, area = placed[0]
             commands.fill(*self._program(brush, layer, "paint_alone", None), target, blend=True, area=area)
         elif placed:
-            coats, scratch = commands.cleared(layer.size, _COATS), commands.pool.borrow(layer.size, _COATS)
+            coats, scratch = (
+                commands.clear(commands.pool.borrow(layer.size, _COATS)),
+                commands.pool.borrow(layer.size, _COATS),
+            )
             for brush, area in placed:
                 commands.fill(
                     *self._program(brush, layer, "paint_among", coats), scratch, area=area, skip_empty=False

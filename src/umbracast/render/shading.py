@@ -58,7 +58,7 @@ class Shading:
         for start in range(0, len(lights), _LIGHTS_A_PASS):
             last = start + _LIGHTS_A_PASS >= len(lights)
             shader, inputs = self._lit_program(
-                "shade",
+                ("shade",),
                 layer,
                 lights[start : start + _LIGHTS_A_PASS],
                 FIRST=not start,
@@ -76,11 +76,19 @@ class Shading:
                 earlier = self._commands.compute(shader, inputs, layer.size, "rgba16float")
 
     def visibility(self, layer: Layer, lit: Lit) -> Floats:
-        bits = self._commands.compute(*self._lit_program("visibility", layer, [lit]), layer.size, "r32uint")
+        bits = self._commands.compute(
+            *self._lit_program(("visibility", "visibility_bits"), layer, [lit]), layer.size, "r32uint"
+        )
         return self._commands.read(bits, np.float32, 1)[..., 0]
 
+    def visibility_picture(self, layer: Layer, lit: Lit) -> Surface:
+        shader, inputs = self._lit_program(("visibility", "visibility_grey"), layer, [lit])
+        return self._commands.fill(
+            shader, inputs, self._commands.pool.borrow(layer.size, COLOR), empty=(0, 0, 0, 1)
+        )
+
     def _lit_program(
-        self, file: str, layer: Layer, lights: list[Lit], **switches: int
+        self, mains: tuple[str, ...], layer: Layer, lights: list[Lit], **switches: int
     ) -> tuple[Program, dict[str, Any]]:
         inputs, direct = dict(layer.inputs), None
         for slot in range(_LIGHTS_A_PASS):
@@ -100,7 +108,7 @@ class Shading:
             switches[f"LIGHT{slot}"] = int(shader_constant("lighting", kind))
             switches[f"SHADOW{slot}"] = int(shader_constant("lighting", source))
         files = direct.files if direct else ("no_shadow",)
-        return layer.program(*files, "lighting", file, **switches), inputs
+        return layer.program(*files, "lighting", *mains, **switches), inputs
 
     def _mask(self, layer: Layer, shadow: Filter) -> Surface:
         def draw() -> Surface:

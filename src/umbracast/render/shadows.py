@@ -19,7 +19,19 @@ from umbracast.scene import space
 from umbracast.scene.lights import MOST_SAMPLES, DirectionalLight, Lamp, Light, SpotLight
 from umbracast.scene.values import Floats
 
-_SAMPLES = {"hard": 1, "pcf": 12, "pcss": 24}
+_LOOSENESS = 12
+
+
+class Faults(NamedTuple):
+    """The classic mistakes, for the viewer to show."""
+
+    #: Compare depths as they are.
+    acne: bool = False
+    #: Spread the map far beyond what is seen.
+    loose: bool = False
+
+
+_NO_FAULTS = Faults()
 
 
 class Filter(NamedTuple):
@@ -33,6 +45,7 @@ class Filter(NamedTuple):
     size: float
     pattern: str
     samples: int
+    acne: bool
 
     @property
     def grainy(self) -> bool:
@@ -47,6 +60,7 @@ class Filter(NamedTuple):
     @property
     def switches(self) -> dict[str, int]:
         return {
+            "ACNE": self.acne,
             "GRAINY": self.grainy,
             "MOST_SAMPLES": MOST_SAMPLES,
             **self.depth_map.switches,
@@ -67,7 +81,7 @@ class Shadows:
     def __init__(self, commands: Commands, stage: Stage, cache: FrameCache) -> None:
         self._commands, self._stage, self._cache = commands, stage, cache
 
-    def filter_of(self, light: Light, view: View) -> Filter | None:
+    def filter_of(self, light: Light, view: View, faults: Faults = _NO_FAULTS) -> Filter | None:
         """None if nothing can shadow the light."""
         if light.shadow is None:
             return None
@@ -76,32 +90,49 @@ class Shadows:
         floor = self._stage.floor_under(
             light.position[2] if isinstance(light, Lamp) else np.inf if from_above else -np.inf
         )
+        if faults.acne:
+            floor = -np.inf
         if self._stage.caster_bounds(floor) is None:
             return None
-        depth_map = self.map_of(light, view, floor)
+        depth_map = self.map_of(light, view, floor, _LOOSENESS if faults.loose else 1)
         size = light.pcf_radius if light.shadow == "pcf" else _size_of(light)
-        samples = light.samples or _SAMPLES[light.shadow]
-        return Filter(depth_map, depth_map.state, light.shadow, size, light.pattern, samples)
+        return Filter(
+            depth_map, depth_map.state, light.shadow, size, light.pattern, light.sample_count, faults.acne
+        )
 
-    def map_of(self, light: Light, view: View | None, floor: float = -np.inf) -> DepthMap:
+    def map_of(self, light: Light, view: View | None, floor: float = -np.inf, looseness: int = 1) -> DepthMap:
         """The light's map. With no `view`, it covers all that the light does."""
         commands, stage = self._commands, self._stage
         if isinstance(light, DirectionalLight):
-            return self._cascades_of(light, view, floor)
+            return self._cascades_of(light, view, floor, looseness)
         assert isinstance(light, Lamp)
         axes, window = _face_for(light, stage.caster_bounds(floor) if view else None)
         size = light.map_size or (MAP_SIZE // 2 if window is None else MAP_SIZE)
+        if window is None:
+            size //= looseness  # a cube cannot be any wider
+        else:
+            window = window * looseness
         key = "lamp", stage.casters_above(floor), size, *map(_as_key, (light.position, axes, window))
         return self._cache.get(
             key, lambda: PerspectiveMap(commands, stage, size, "light", light.position, axes, window, floor)
         )
 
-    def _cascades_of(self, light: DirectionalLight, view: View | None, floor: float) -> ParallelMap:
+    def _cascades_of(
+        self, light: DirectionalLight, view: View | None, floor: float, looseness: int
+    ) -> ParallelMap:
         stage, spread = self._stage, _size_of(light) if light.shadow == "pcss" else 0
         standing = stage.caster_bounds(floor)
         casters = stage.bounds if standing is None else standing
         size = light.map_size or (2 * MAP_SIZE if view and max(view.size) > 1.25 * MAP_SIZE else MAP_SIZE)
-        key = "sun", stage.casters_above(floor), size, _as_key(light.direction), spread, view is None
+        key = (
+            "sun",
+            stage.casters_above(floor),
+            size,
+            _as_key(light.direction),
+            spread,
+            view is None,
+            looseness,
+        )
 
         def empty() -> ParallelMap:
             axes = space.view_axes(light.direction)
@@ -113,8 +144,14 @@ class Shadows:
         found = self._cache.get(key, empty)
 
         def fit() -> Fit:
-            if view is None:
-                return fit_whole(found.axes, casters, found.size)
+            if view is None or looseness > 1:
+                return fit_whole(
+                    found.axes,
+                    casters
+                    if looseness == 1
+                    else stage.bounds.mean(0) + (stage.bounds - stage.bounds.mean(0)) * looseness,
+                    found.size,
+                )
             # No ray runs further through the scene than across it, or from its top to its bottom.
             height, slant = stage.bounds[1, 2] - stage.bounds[0, 2], max(abs(found.axes[2, 2]), 1e-9)
             penumbra = spread * min(space.diagonal(stage.bounds), height / slant)

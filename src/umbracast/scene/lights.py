@@ -51,6 +51,10 @@ class Light(Orbiting):
     #: Draws what the light covers as lines.
     outline: Checked[bool] = Checked(values.flag, False)
 
+    @property
+    def sample_count(self) -> int:
+        return self.samples or (12 if self.shadow == "pcf" else 24)
+
 
 @dataclass(eq=False)
 class DirectionalLight(Light):

@@ -34,12 +34,17 @@ class Orbiting(Tracked):
         """This as it stands after `time` seconds, in a scene around `middle`. It is not changed."""
         if self.orbit is None:
             return self
-        center = getattr(self, "target", middle) if self.orbit.center is None else self.orbit.center
-        degrees = 360 * (time / self.orbit.period % 1)
         moved = copy.copy(self)
+        moved.advance(time, middle)
         moved.orbit = None
-        moved.turn(-degrees if self.orbit.clockwise else degrees, center)
         return moved
+
+    def advance(self, seconds: float, middle: Floats) -> None:
+        """Moves this along its orbit."""
+        if orbit := self.orbit:
+            center = getattr(self, "target", middle) if orbit.center is None else orbit.center
+            degrees = 360 * (seconds / orbit.period % 1)
+            self.turn(-degrees if orbit.clockwise else degrees, center)
 
     def turn(self, degrees: float, center: Floats) -> None:
         """Moves this anticlockwise about the vertical through `center`."""

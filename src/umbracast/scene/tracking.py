@@ -12,6 +12,11 @@ REQUIRED: Any = object()
 _clock = itertools.count(1)
 
 
+def latest_version() -> int:
+    """Grows whenever any scene object changes, and by one at each call."""
+    return next(_clock)
+
+
 class Tracked:
     """A scene object. `version` takes a value that no object has had before at every assignment."""
 

@@ -26,7 +26,6 @@ class Feed:
         self._mailbox = mailbox = Mailbox()
         self._shown: Frame | None = None
         self._thread: threading.Thread | None = None
-        self._told = FeedStatus()
         self._opened = time.monotonic()
         self.stop = weakref.finalize(self, mailbox.post, closed=True)
         try:
@@ -79,15 +78,7 @@ class Feed:
                 if mailbox.error or overdue:
                     raise InputError(f"{self.source}: {mailbox.error or 'no picture came in time'}")
                 mailbox.changed.wait(0.1)
-            self._told = self.status
         return self._shown
-
-    @property
-    def has_news(self) -> bool:
-        """Whether there is a picture, or a change of health, that `frame_at` has not yet passed on."""
-        with self._mailbox.changed:
-            frame = self._mailbox.covering(self._mailbox.wanted)
-            return (frame is not None and frame is not self._shown) or self.status != self._told
 
     @property
     def status(self) -> FeedStatus:

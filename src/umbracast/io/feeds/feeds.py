@@ -62,10 +62,6 @@ class Feeds:
         for feed in feeds:
             feed.stop()
 
-    @property
-    def has_news(self) -> bool:
-        return any(feed.has_news for feed in list(self._open.values()))
-
     def close(self) -> None:
         feeds, self._open = self._open.values(), {}
         for feed in feeds:

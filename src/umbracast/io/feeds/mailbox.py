@@ -1,15 +1,18 @@
 """What passes between a feed's reading thread and the renderer."""
 
+import itertools
 import threading
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from umbracast.scene.values import Pixels
 
 
-class Frame(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Frame:
     pixels: Pixels
     has_alpha: bool = False
+    #: Tells frames apart without keeping them.
+    serial: int = field(default_factory=itertools.count().__next__)
 
 
 def still(pixels: Pixels) -> Frame:

@@ -63,3 +63,7 @@ fn beyond(face: vec2f, texel: vec2f) -> vec2f {
 fn metres_per_unit(receiver: Receiver) -> f32 {
     return 1.0;
 }
+
+fn metres_to_blocker(receiver: Receiver, nearer_by: f32) -> f32 {
+    return nearer_by;
+}

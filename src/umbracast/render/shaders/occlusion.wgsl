@@ -1,7 +1,7 @@
 // Whether the map holds anything between a receiver and its source.
 //
 // There is no bias. Each texel is compared with the receiver's own plane at that texel's centre, so
-// a flat surface cannot shadow itself at any slope.
+// a flat surface cannot shadow itself at any slope. The ACNE switch turns that off, to show why.
 
 // The rounding error of a position, in metres. It follows from the scene's extent.
 var<private> rounding: f32;
@@ -59,7 +59,7 @@ fn quad_at(tap: Tap) -> Quad {
     // A texel well under the plane, yet nearer than the receiver, may be the same surface curving
     // away or a blocker that a grazing plane has overshot. The other three decide.
     let unsure = (depths > own) & (depths < (own + planes) * 0.5);
-    return Quad(depths, depths > max(planes, own), select(weights + 1e-3, vec4f(1e-6), unsure));
+    return Quad(depths, depths > select(max(planes, own), own, ACNE), select(weights + 1e-3, vec4f(1e-6), unsure & vec4<bool>(!ACNE)));
 }
 
 // The share of light that passes four texels, of which these stop it.
@@ -68,7 +68,7 @@ fn passing(quad: Quad, stopping: vec4<bool>) -> f32 {
 }
 
 fn lift_for(lookup: Lookup, radius: f32) -> f32 {
-    return lookup.crease * (lookup.texel + min(radius, 3.0 * lookup.texel)) + 0.02 * radius;
+    return select(lookup.crease * (lookup.texel + min(radius, 3.0 * lookup.texel)) + 0.02 * radius, 0.0, ACNE);
 }
 
 // Cutting the blend at a half gives a smoother outline than the nearest texel would.

@@ -1,0 +1,91 @@
+"""A browser tab, served on loopback."""
+
+import asyncio
+import errno
+import html
+import os
+import socket
+import webbrowser
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from importlib import resources
+from typing import Any
+
+import uvicorn
+from rendercanvas import http
+
+from umbracast.errors import InputError
+from umbracast.viewer.app import App
+from umbracast.viewer.hosts.gate import Gate
+from umbracast.viewer.session import Session
+
+_USUAL_PORT = 8765
+
+
+class _Canvas(http.HttpRenderCanvas):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._encoding_params.update(quality=90, subsampling="444")  # the default smears the panel's text
+
+    def _rc_close(self) -> None:
+        """The server closes the connections."""
+
+
+def run(session: Session, port: int | None, *, open_browser: bool) -> App:
+    """Serves until Ctrl-C. The page can be closed and opened again meanwhile."""
+    with _listen(port) as listener:
+        canvas = _Canvas(max_fps=60)
+        app = App(canvas, session)
+        http.loop.add_task(app.watch)
+        page = (resources.files(__package__) / "page.html").read_text("utf-8")
+        http.resources["index.html"] = (
+            "text/html; charset=utf-8",
+            page.replace("{name}", html.escape(session.name)),
+        )
+        gate = Gate(http.asgi, canvas.request_draw)
+        port = listener.getsockname()[1]
+        print(f"Open http://127.0.0.1:{port}/{gate.token}/", flush=True)
+        if open_browser:
+            webbrowser.open(f"http://127.0.0.1:{port}/{gate.ticket}")
+        else:
+            print(f"From another machine, first run: ssh -L {port}:127.0.0.1:{port} USER@THIS-MACHINE")
+        print("Press Ctrl-C to stop.", flush=True)
+        config = uvicorn.Config(
+            gate,
+            log_level="critical",
+            ws_per_message_deflate=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=2,
+        )
+        server = uvicorn.Server(config)
+
+        async def serve() -> None:
+            try:
+                await server.serve([listener])
+            finally:
+                canvas.close()
+                await asyncio.sleep(0.05)  # for its tasks to end while there is still a loop
+
+        # On a thread, where neither uvicorn nor rendercanvas can take Ctrl-C for itself.
+        with ThreadPoolExecutor(1) as pool:
+            serving = pool.submit(asyncio.run, serve())
+            with suppress(KeyboardInterrupt):
+                while not wait([serving], 0.5).done:  # Windows cannot interrupt an endless wait
+                    pass
+            server.should_exit = True
+        serving.result()
+    return app
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        cause = (
+            "another program is using it"
+            if error.errno == errno.EADDRINUSE
+            else os.strerror(error.errno or 0)
+        )
+        raise InputError(f"port {port}: {cause}; choose another with --port, or leave that out") from error

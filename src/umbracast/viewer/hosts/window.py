@@ -1,0 +1,38 @@
+"""A desktop window."""
+
+import signal
+import threading
+import warnings
+
+from umbracast.errors import GraphicsError
+from umbracast.render.device import shared_device
+from umbracast.viewer.app import App
+from umbracast.viewer.session import Session
+
+
+def run(session: Session, size: tuple[int, int]) -> App:
+    """Returns when the window is closed."""
+    if shared_device().is_opengl:  # wgpu would abort the process
+        raise GraphicsError("a window needs Vulkan, Metal or Direct3D, and this adapter has only OpenGL")
+    try:
+        with warnings.catch_warnings(action="error", category=UserWarning):  # how glfw reports its errors
+            from rendercanvas.glfw import RenderCanvas, loop
+
+            canvas = RenderCanvas(size=size, title=f"{session.name} - Umbracast", max_fps=60)
+    except (ImportError, RuntimeError, UserWarning) as error:
+        raise GraphicsError(f"no window can be opened ({error})") from error
+    try:
+        app = App(canvas, session)
+
+        def stop_between_frames() -> None:
+            """rendercanvas would close the window in mid-frame. It restores the old handlers as it ends."""
+            for number in signal.SIGINT, signal.SIGTERM:
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(canvas.close))
+
+        if threading.current_thread() is threading.main_thread():
+            loop.call_soon(stop_between_frames)
+        loop.add_task(app.watch)
+        loop.run()
+    finally:
+        canvas.close()
+    return app

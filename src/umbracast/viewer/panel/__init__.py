@@ -1,0 +1,1 @@
+"""The imgui panel: one module a tab."""

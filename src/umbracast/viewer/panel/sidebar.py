@@ -1,0 +1,83 @@
+"""The panel's frame: its title, its tabs, and the footer that stays in view."""
+
+from collections.abc import Callable
+from functools import partial
+
+from imgui_bundle import imgui
+
+from umbracast.errors import UmbracastError
+from umbracast.render.renderer import Renderer
+from umbracast.viewer.panel import learn, lights, navigation, paint, theme, widgets
+from umbracast.viewer.quality import Level
+from umbracast.viewer.session import Session
+
+WIDTH = 310
+_FIXED = (
+    imgui.WindowFlags_.no_decoration | imgui.WindowFlags_.no_move | imgui.WindowFlags_.no_scroll_with_mouse
+)
+
+
+class Sidebar:
+    def __init__(
+        self, session: Session, renderer: Renderer, screenshot: Callable[[], None], save: Callable[[], None]
+    ) -> None:
+        self._session, self._renderer = session, renderer
+        self._saves = {"Screenshot": screenshot, "Save scene": save}
+        self._tabs = {
+            "Light": partial(lights.draw, session),
+            "Project": partial(paint.draw, session, renderer),
+            "Learn": partial(learn.draw, session),
+            "View": partial(navigation.draw, session),
+        }
+        self._footer_height = 90.0
+        #: Whether a menu is open or a slider held, either of which can reach beyond the panel.
+        self.holds_pointer = False
+
+    def draw(self, seconds: float, level: Level) -> None:
+        imgui.set_next_window_pos((0, 0))
+        imgui.set_next_window_size((WIDTH, imgui.get_io().display_size.y))
+        imgui.begin("Umbracast", None, _FIXED)
+        imgui.push_font(None, 22)
+        imgui.text("Umbracast")
+        imgui.pop_font()
+        widgets.note(f"{self._session.name}, {self._session.scene.triangle_count:,} triangles")
+        imgui.begin_tab_bar("tabs")
+        for name, draw_tab in self._tabs.items():
+            imgui.set_next_item_width((WIDTH - 40) / len(self._tabs))
+            if imgui.begin_tab_item(name)[0]:
+                imgui.begin_child(name, (0, -self._footer_height))
+                self._reporting(draw_tab)
+                imgui.end_child()
+                imgui.end_tab_item()
+        imgui.end_tab_bar()
+        top = imgui.get_cursor_pos_y()
+        self._footer(seconds, level)
+        self._footer_height = imgui.get_cursor_pos_y() - top
+        imgui.end()
+        popup = imgui.is_popup_open("", imgui.PopupFlags_.any_popup)
+        self.holds_pointer = popup or (imgui.is_any_item_active() and imgui.is_any_mouse_down())
+
+    def _footer(self, seconds: float, level: Level) -> None:
+        session = self._session
+        imgui.separator()
+        if duration := self._renderer.duration(session.scene):
+            if imgui.button("Pause###play" if session.playing else "Play###play", (76, 0)):
+                session.playing = not session.playing
+            moment = session.time % duration
+            scrubbed = widgets.slider(moment, "time", 0, duration, f"%.1f of {duration:.1f} s", bare=True)
+            if scrubbed != moment:
+                session.time, session.playing = min(scrubbed, duration * (1 - 1e-6)), False
+        if pressed := widgets.buttons(*self._saves):
+            self._reporting(self._saves[pressed])
+        if session.message:
+            widgets.note(session.message, theme.ACCENT)
+        quality = "antialiased" if level.antialias else f"{level.scale:.0%} size"
+        widgets.note(
+            f"{seconds * 1e3:.0f} ms a frame, {quality}, {self._renderer.adapter.rpartition(', ')[2]}"
+        )
+
+    def _reporting(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except UmbracastError as error:
+            self._session.message = str(error)

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from hands import yard
+
+import umbracast as uc
+from umbracast.viewer.controls import Navigator
+from umbracast.viewer.quality import Quality
+
+
+def navigator(scale=1, ortho=False, **settings):
+    camera = uc.Camera(
+        (0, -10 * scale, 0), (0, 0, 0), size=(600, 400), ortho_height=6 * scale if ortho else None
+    )
+    return Navigator(camera, uc.OrbitControls(**settings), 5 * scale)
+
+
+def settle(moving, step=1 / 30):
+    for _ in range(round(5 / step)):
+        moving.advance(step)
+    assert not moving.is_moving
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
+@pytest.mark.parametrize("ortho", [False, True])
+def test_gestures_do_the_same_at_any_scale(scale, ortho):
+    moving = navigator(scale, ortho)
+    moving.rotate(0.25, 0)  # dragging right shows the left side
+    settle(moving)
+    assert moving.camera.position / scale == pytest.approx([-10, 0, 0], abs=0.01)
+    moving.pan(0.1, 0.25)
+    settle(moving)
+    assert moving.camera.project((0, 0, 0)) == pytest.approx([299.5 + 40, 199.5 + 100], abs=0.3)
+    anchor = np.array([0.5, 1, -1]) * scale
+    before = moving.camera.project([anchor, anchor + np.array([0, 0, 0.01 * scale])])
+    moving.zoom(np.log(2) / 0.15, anchor)
+    settle(moving)
+    after = moving.camera.project([anchor, anchor + np.array([0, 0, 0.01 * scale])])
+    assert after[0] == pytest.approx(before[0], abs=1e-3)
+    assert after[1] - after[0] == pytest.approx(2 * (before[1] - before[0]), rel=0.01, abs=1e-3)
+
+
+def test_damping_does_not_depend_on_the_frame_rate():
+    slow, fast = navigator(), navigator()
+    for moving, frames in (slow, 1), (fast, 10):
+        moving.rotate(0.25, 0)
+        for _ in range(frames):
+            moving.advance(0.07 / frames)
+    turned = np.radians(90 * (1 - np.exp(-1)))
+    for moving in slow, fast:
+        assert moving.camera.position == pytest.approx([-10 * np.sin(turned), -10 * np.cos(turned), 0])
+
+
+def test_switches_speeds_and_limits():
+    locked = navigator(rotate=False, pan=False, zoom=False)
+    locked.rotate(1, 1), locked.pan(1, 1), locked.zoom(3, np.zeros(3))
+    assert not locked.is_moving
+    quick = navigator(rotate_speed=2, damping=False)
+    quick.rotate(0.25, 9), quick.zoom(1e4, np.zeros(3))
+    quick.advance(0.01)
+    assert quick.camera.axes[2] == pytest.approx([0, 0, -1], abs=0.01) and quick.distance > 0
+    spinning = navigator(auto_rotate=True, auto_rotate_speed=45)
+    spinning.advance(2)
+    assert spinning.camera.position == pytest.approx([10, 0, 0])
+
+
+def test_the_pointer_zooms_on_what_it_is_over_and_sets_the_pivot(hands):
+    user, roof = hands(), (0.5, -0.5, 6)
+    at = user.pixel_of(roof)
+    user.send("wheel", *at, dx=0, dy=-400)
+    user.frame()
+    assert user.pixel_of(roof) == pytest.approx(at, abs=0.5) and user.session.navigator.distance < 20
+    user.send("double_click", *at)
+    user.frame()
+    assert user.session.navigator.camera.target == pytest.approx(roof, abs=0.02)
+
+
+def test_frame_all_brings_a_lost_scene_back(hands):
+    user = hands()
+    user.drag((500, 300), (700, 2000), button=2)
+    assert user.frame().std((0, 1)).max() < 1
+    user.press("View"), user.press("Frame all")
+    corners = user.session.navigator.camera.project([(x, y, 0) for x in (-15, 15) for y in (-15, 15)])
+    assert (corners > 0).all() and (corners < (480, 720)).all()
+    assert yard().camera.position.tolist() == user.session.scene.camera.position.tolist()
+
+
+def test_quality_follows_the_frame_time():
+    def settled(best_seconds):
+        quality = Quality(slow_adapter=False)
+        for _ in range(100):
+            scale, antialias = quality.level
+            quality.record(best_seconds * scale**2 / (1 if antialias else 3.5))
+        return quality.level
+
+    assert [settled(seconds) for seconds in (0.01, 0.1, 1.5, 20)] == [
+        (1, True),
+        (1, False),
+        (0.5, False),
+        (0.3, False),
+    ]
