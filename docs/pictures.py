@@ -20,9 +20,7 @@ uc.save_image(uc.render(town()), IMAGES / "town.png")
 
 canvas = RenderCanvas(size=(1400, 720), pixel_ratio=1)
 app = App(canvas, Session(town(), uc.OrbitControls(), "town", (1400, 720)))
-for kind in "pointer_move", "pointer_down", "pointer_up", *["pointer_move"] * 8:  # on the Project tab
-    canvas.draw()
-    canvas.draw()
-    canvas.submit_event({"event_type": kind, "x": 120, "y": 74, "button": 1, "buttons": (), "modifiers": ()})
-    time.sleep(0.15)
+canvas.draw()
+time.sleep(5)  # at rest, the next frame is drawn at full quality
+canvas.draw()
 uc.save_image(np.asarray(canvas.draw()), IMAGES / "viewer.png")
