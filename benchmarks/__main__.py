@@ -3,11 +3,12 @@ import os
 import platform
 
 import umbracast as uc
-from benchmarks import commands, frames, loading, projection, viewer
+from benchmarks import commands, frames, loading, projection, viewer, visibility
 
 GROUPS = {
     "frames": frames,
     "projection": projection,
+    "visibility": visibility,
     "loading": loading,
     "commands": commands,
     "viewer": viewer,

@@ -5,6 +5,7 @@ import trimesh
 from trimesh import creation
 
 import umbracast as uc
+from umbracast.scene.primitives import grid_faces
 
 SIZE = (1280, 720)
 
@@ -54,3 +55,13 @@ def sculpture():
 def lit(mesh, camera, shadow="pcss"):
     sun = uc.DirectionalLight.from_angles(230, 38, angular_diameter=2, shadow=shadow)
     return uc.Scene([uc.Mesh(mesh.vertices, mesh.faces, material=uc.Material(specular=0)), sun, camera])
+
+
+def hills(side):
+    """About 2 × side² triangles over a square kilometre, as vertices and faces."""
+    x, y = np.meshgrid(np.linspace(-500, 500, side), np.linspace(500, -500, side))
+    rng, z = np.random.default_rng(4), np.zeros_like(x)
+    for length in np.geomspace(700, 12, 16):
+        turn, phase = rng.uniform(0, 2 * np.pi, 2)
+        z += length / 28 * np.sin(2 * np.pi * (x * np.cos(turn) + y * np.sin(turn)) / length + phase)
+    return np.stack([x, y, z], -1).reshape(-1, 3), grid_faces(side, side)

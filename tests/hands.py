@@ -14,7 +14,15 @@ from umbracast.viewer.panel.sidebar import WIDTH
 from umbracast.viewer.session import Session
 
 SIZE = (WIDTH + 480, 720)
-_WIDGETS = ("button", "begin_tab_item", "checkbox", "radio_button", "slider_float", "combo")
+_WIDGETS = (
+    "button",
+    "begin_tab_item",
+    "checkbox",
+    "radio_button",
+    "slider_float",
+    "combo",
+    "input_text_with_hint",
+)
 
 
 def yard():
@@ -91,6 +99,20 @@ class Hands:
 
     def press(self, label, share=0.5, which=0):
         self.click(*self.place_of(label, share, which))
+
+    def type_into(self, label, text):
+        def keys(kind, **fields):
+            self.send(kind, 0, 0, **fields)
+            self.frame(2)
+
+        keys("key_down", key="Control")
+        self.press(label)
+        (
+            keys("key_up", key="Control"),
+            keys("char", data=text),
+            keys("key_down", key="Enter"),
+            keys("key_up", key="Enter"),
+        )
 
     def pixel_of(self, point):
         """Where a point of the scene is on the canvas."""

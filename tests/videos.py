@@ -22,7 +22,7 @@ def flat(color):
     return np.full((SIZE[1], SIZE[0], 3), color, np.uint8)
 
 
-def write_video(path, pictures, starts_ms=None, codec="h264", rotation=0, **container):
+def write_video(path, pictures, starts_ms=None, codec="h264", rotation=0, mirrored=False, **container):
     """Frames start every 100 ms unless `starts_ms` says otherwise."""
     lossless = codec == "ffv1"
     with av.open(path if hasattr(path, "write") else str(path), "w", **container) as file:
@@ -31,8 +31,8 @@ def write_video(path, pictures, starts_ms=None, codec="h264", rotation=0, **cont
         )
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt, stream.codec_context.time_base = "bgr0" if lossless else "yuv420p", Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts, frame.time_base = starts_ms[index] if starts_ms else 100 * index, Fraction(1, 1000)

@@ -1,3 +1,16 @@
+from .analysis.places import Grid as Grid
+from .analysis.places import Samples as Samples
+from .analysis.places import face_samples as face_samples
+from .analysis.places import grid as grid
+from .analysis.results import Faces as Faces
+from .analysis.results import Raster as Raster
+from .analysis.sight import Hits as Hits
+from .analysis.sight import count_visible as count_visible
+from .analysis.sight import first_hit as first_hit
+from .analysis.sight import hidden_by as hidden_by
+from .analysis.sight import visible as visible
+from .analysis.viewsheds import face_viewshed as face_viewshed
+from .analysis.viewsheds import viewshed as viewshed
 from .errors import GraphicsError as GraphicsError
 from .errors import InputError as InputError
 from .errors import UmbracastError as UmbracastError
@@ -11,6 +24,7 @@ from .io.loading import load as load
 from .io.models import load_model as load_model
 from .io.movies import save_movie as save_movie
 from .io.scene_writer import save_scene as save_scene
+from .io.spots import load_observers as load_observers
 from .render.renderer import Renderer as Renderer
 from .render.renderer import render as render
 from .scene.camera import Camera as Camera

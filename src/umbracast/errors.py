@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 _SECRETS = (
-    (re.compile(r"(\b(?:https?|rt[sm]?ps?|srt|tcp|udp|ftp):/+)\S*@", re.IGNORECASE), r"\1***@"),
+    (re.compile(r"(\b[a-z]{3,5}:/+)\S*@", re.IGNORECASE), r"\1***@"),
     (
-        re.compile(
-            r"((?:pass\w*|pwd|token|secret|key|auth\w*|sig\w*)=)[^&\s]+?(?=&|:?\s|'|$)", re.IGNORECASE
-        ),
-        r"\1***",
-    ),
+        re.compile(r"[\w.%-]{2,}:(?!/+\*)\S*@(?=[\w\[])"),
+        "***@",
+    ),  # a login whose scheme is mistyped or missing
+    # Cameras and services have no end of names for a secret, so every value of a query goes.
+    (re.compile(r"((?:[?&][\w.-]+|pass\w*|pwd)=)[^&\s]+?(?=&|:?\s|['\"]|$)", re.IGNORECASE), r"\1***"),
 )
 
 
 def redacted(text: str) -> str:
-    """The text without the logins and tokens of any URLs in it."""
-    for pattern, replacement in _SECRETS if ":/" in text else ():
+    """The text without the logins and query values of any URLs in it."""
+    for pattern, replacement in _SECRETS:
         text = pattern.sub(replacement, text)
     return text
 

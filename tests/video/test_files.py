@@ -120,3 +120,23 @@ def test_closing_swapping_and_dropping_end_the_threads(screen, tmp_path):
     shown.projector.source = video
     uc.render(shown.scene)
     eventually(lambda: not feed_threads())
+
+
+def test_a_mirror_tag_is_honoured(screen, tmp_path):
+    mirrored = np.ascontiguousarray(upright_and_turned()[0][:, ::-1])
+    assert_upright(screen(write_video(tmp_path / "selfie.mp4", [mirrored] * 3, mirrored=True)))
+
+
+def test_a_finite_file_at_a_url_is_not_live(screen, server):
+    server.files["a.ts"] = counting(io.BytesIO(), format="mpegts").getvalue()
+    shown = screen(server.url("a.ts"))
+    assert [frame_number(shown, time) for time in (3.05, 1.05)] == [30, 10]
+    assert shown.status.duration == pytest.approx(6, abs=0.01) and not shown.status.live
+
+
+def test_a_failed_source_is_tried_again_when_it_is_assigned_again(screen, tmp_path):
+    shown = screen(tmp_path / "late.png", realtime=True)
+    assert "no such file" in shown.status.error
+    uc.save_image(flat((0, 0, 255)), tmp_path / "late.png")
+    shown.projector.source = tmp_path / "late.png"
+    assert shown.color() == [0, 0, 255]

@@ -105,3 +105,12 @@ def test_a_misplaced_url_keeps_its_password_out_of_the_message():
     with pytest.raises(uc.InputError) as caught:
         uc.Projector("rtsp://admin:hunter2@127.0.0.1/a/very/long/path/to/the/stream", "red")
     assert "hunt" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "typed", ["rtsp//admin:hunter2@127.0.0.1/a", "admin:hunter2@127.0.0.1/a", "127.0.0.1/a?u=b&psw=hunter2"]
+)
+def test_a_mistyped_url_keeps_its_password_out_of_the_message(screen, typed):
+    with pytest.raises(uc.InputError, match=r"127\.0\.0\.1.*no such file") as caught:
+        screen(typed).color()
+    assert "hunter2" not in str(caught.value)

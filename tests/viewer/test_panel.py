@@ -147,3 +147,21 @@ def test_the_screenshot_and_the_saved_scene_reproduce_the_view(hands, command, t
     assert command("render", "yard-view-1.toml", "-o", "again.png").returncode == 0
     for name in "yard-view-1.png", "yard-view-2.png", "again.png":
         assert np.abs(uc.load_image(tmp_path / name)[..., :3] - shown).mean() < 0.1
+
+
+def test_typed_values(hands, tmp_path):
+    uc.save_image(np.ones((90, 30)), tmp_path / "tall.png")
+    scene = yard()
+    projector = scene.add(uc.Projector(uc.Camera.from_angles((0, -8, 4), 90, -90), "red"))
+    user = hands(scene)
+    user.type_into("Samples", "nan")
+    assert user.session.light.sample_count == 24
+    user.type_into("Samples", "40")
+    assert user.session.light.sample_count == 40
+    user.press("Project")
+    user.type_into("Source", "tall.png")
+    assert projector.camera.size == (30, 90)
+    user.type_into("Pitch", "-60")
+    assert projector.camera.axes[[0, 2]] == pytest.approx(
+        np.array([[0, -1, 0], [0.5, 0, -np.sqrt(0.75)]]), abs=1e-6
+    )

@@ -1,11 +1,12 @@
 """Runs a command, and turns faults and warnings into single lines."""
 
+import io
 import sys
 import warnings
 
 import typer
 
-from umbracast.cli import demo, info, render, view
+from umbracast.cli import demo, info, render, view, viewshed
 from umbracast.errors import UmbracastError
 
 app = typer.Typer(
@@ -16,11 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in demo.demo, info.info, render.render, view.view:
+for command in demo.demo, info.info, render.render, view.view, viewshed.viewshed:
     app.command()(command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name or "m²" must not fail in an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app()

@@ -23,13 +23,20 @@ Units = Annotated[
 Size = Annotated[
     str | None, option("WxH", "The picture's size in pixels. By default the camera's, or 1280x720.")
 ]
+Height = Annotated[
+    float | None, option("METRES", "The eye's height above the ground (by default 1.7) or above Z.")
+]
+Reach = Annotated[float | None, option("METRES", "How far the observer or projector reaches.", "--range")]
+Azimuth = Annotated[str | None, option("FROM,TO", "The observer's sector, clockwise from north.")]
+Pitch = Annotated[str | None, option("LOW,HIGH", "The observer's limits below and above level.")]
+Result = Annotated[Path | None, option("FILE", "Draw a .glb or .ply from `viewshed` on the scene.")]
 
 
 def numbers(text: str, name: str, form: str) -> list[float]:
-    """The numbers typed for option `name`, which must be as many as in `form`, such as "X,Y,Z"."""
+    """The numbers typed for option `name`, which must be as many as in `form`, such as "X,Y[,Z]"."""
     parts = re.split(r"\s*[,;xX×]\s*|\s+", text.strip("()[] "))
     try:
-        if len(parts) == len(re.split("[,x]", form)):
+        if len(parts) in {len(re.split("[,x]", each)) for each in (form, form.partition("[")[0])}:
             return [float(part) for part in parts]
     except ValueError:
         pass

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import umbracast as uc
-from umbracast.cli.options import File, Size, Units, Up, option
+from umbracast.cli.options import Azimuth, File, Height, Pitch, Reach, Result, Size, Units, Up, option
 from umbracast.errors import InputError, about
 
 
@@ -64,15 +64,15 @@ def render(
     fov: Annotated[float, option("DEGREES", "Its field of view from side to side. By default 60.")] = 60,
     loop: Annotated[bool, typer.Option("--loop", help="Repeat its video.")] = False,
     observer: Annotated[
-        str | None, option("X,Y,Z", "Tint what this eye sees green, and the rest red.")
+        str | None, option("X,Y[,Z]", "Tint what this eye sees green, and the rest red.")
     ] = None,
-    azimuth: Annotated[str | None, option("FROM,TO", "The observer's sector, clockwise from north.")] = None,
-    pitch: Annotated[str | None, option("LOW,HIGH", "The observer's limits below and above level.")] = None,
-    reach: Annotated[
-        float | None, option("METRES", "How far the projector or observer reaches.", "--range")
-    ] = None,
+    height: Height = None,
+    azimuth: Azimuth = None,
+    pitch: Pitch = None,
+    reach: Reach = None,
     opacity: Annotated[float | None, option("SHARE", "The opacity of their paint, from 0 to 1.")] = None,
     outline: Annotated[bool, typer.Option("--outline", help="Draw their frustum or sector.")] = False,
+    result: Result = None,
     up: Up = None,
     units: Units = None,
 ) -> None:
@@ -89,9 +89,10 @@ def render(
     with setup.guarding_inputs(output):
         scene = uc.load(file, up=up, units=units)
         renderer = uc.Renderer(antialias=antialias)
-        painters = setup.projector(scene, renderer, project, origin, toward, fov, loop) + setup.observer(
-            scene, observer, azimuth, pitch
+        painters = setup.projector(scene, renderer, project, origin, toward, fov, loop) + setup.overlay(
+            scene, observer, setup.observer_settings(height, None, azimuth, pitch)
         )
+        setup.add_result(scene, result)
     if not painters and (reach or opacity is not None or outline):
         raise InputError("--range, --opacity and --outline need --project or --observer")
     for painter in painters:

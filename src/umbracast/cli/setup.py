@@ -3,28 +3,31 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import umbracast as uc
 from umbracast.cli.options import numbers, size_of
 from umbracast.errors import InputError, about
 from umbracast.io.files import recording_reads
-from umbracast.render.renderer import Renderer
+from umbracast.io.models import load_model
 from umbracast.scene import space, staging
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
 from umbracast.scene.lights import DirectionalLight
 from umbracast.scene.lights import aim as direction_to
+from umbracast.scene.material import tint
 from umbracast.scene.observer import Observer
 from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
-from umbracast.scene.values import LONGEST_SIDE
 
 
 @contextmanager
-def guarding_inputs(output: Path) -> Iterator[None]:
+def guarding_inputs(*outputs: Path) -> Iterator[None]:
     """Refuses an output that is one of the files read in the block, such as a model's own texture."""
     with recording_reads() as inputs:
         yield
-    if output.exists() and any(output.samefile(file) for file in inputs):
-        raise InputError(f"{output}: this is one of the inputs; choose another output with -o")
+    for output in outputs:
+        if output.exists() and any(output.samefile(file) for file in inputs):
+            raise InputError(f"{output}: this is one of the inputs; choose another output with -o")
 
 
 def assign(item: object, **given: object) -> None:
@@ -111,7 +114,7 @@ def aim(
 
 def projector(
     scene: Scene,
-    renderer: Renderer,
+    renderer: "uc.Renderer",
     source: str | None,
     origin: str | None,
     toward: str | None,
@@ -125,20 +128,35 @@ def projector(
     target = numbers(toward, "--to", "X,Y,Z") if toward else scene.bounds.mean(0)
     added = Projector(Camera(numbers(origin, "--from", "X,Y,Z"), target, hfov=fov), source, loop=loop)
     if not isinstance(added.source, tuple) and (size := renderer.status(added).size):
-        shrink = max(max(size) / LONGEST_SIDE, 1)
-        added.camera.size = [max(round(side / shrink), 1) for side in size]
+        added.camera.fit_to(size)
     return [scene.add(added)]
 
 
-def observer(scene: Scene, position: str | None, azimuth: str | None, pitch: str | None) -> list[Paint]:
-    if not position:
-        if azimuth or pitch:
-            raise InputError("--azimuth and --pitch need --observer X,Y,Z")
-        return []
-    eye = Observer(numbers(position, "--observer", "X,Y,Z"))
-    assign(
-        eye,
-        azimuth=azimuth and numbers(azimuth, "--azimuth", "FROM,TO"),
-        pitch=pitch and numbers(pitch, "--pitch", "LOW,HIGH"),
-    )
-    return [scene.add(ViewshedOverlay(eye))]
+def observer_settings(
+    height: float | None, reach: float | None, azimuth: str | None, pitch: str | None
+) -> dict[str, Any]:
+    """Those that were given, once they are known to be sound."""
+    given = {
+        "height": height,
+        "range": reach,
+        "azimuth": azimuth and numbers(azimuth, "--azimuth", "FROM,TO"),
+        "pitch": pitch and numbers(pitch, "--pitch", "LOW,HIGH"),
+    }
+    assign(Observer((0, 0)), **given)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def observer_at(position: str, settings: dict[str, Any]) -> Observer:
+    return Observer(numbers(position, "--observer", "X,Y[,Z]"), **settings)
+
+
+def overlay(scene: Scene, position: str | None, settings: dict[str, Any]) -> list[Paint]:
+    if settings and not position:
+        raise InputError("--height, --azimuth and --pitch need --observer")
+    return [scene.add(ViewshedOverlay(observer_at(position, settings)))] if position else []
+
+
+def add_result(scene: Scene, file: Path | None) -> None:
+    if file:
+        for mesh in scene.add(load_model(file)).meshes:
+            mesh.material, mesh.cast_shadow = tint(), False

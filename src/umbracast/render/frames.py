@@ -3,7 +3,7 @@
 import copy
 
 from umbracast.io.feeds.feeds import Showing
-from umbracast.render import lessons, props
+from umbracast.render import lessons, posing, props
 from umbracast.render.cache import FrameCache
 from umbracast.render.commands import Commands, FrameStats
 from umbracast.render.device import Surface
@@ -70,8 +70,14 @@ class Frames:
             camera, extras + props.outlines(self._cache, scene, time, bounds, camera), antialias
         )
         lit = [Lit(light, self._shadows.filter_of(light, view, lesson.faults)) for light in lights]
-        projectors = [painting.projector(projector, shown, time) for projector, shown in showing.items()]
-        overlays = [painting.overlay(overlay, time) for overlay in scene.all_of(ViewshedOverlay)]
+        projectors = [
+            painting.projector(projector, shown, self._posed(projector.camera))
+            for projector, shown in showing.items()
+        ]
+        overlays = [
+            painting.overlay(overlay, self._posed(overlay.viewpoint))
+            for overlay in scene.all_of(ViewshedOverlay)
+        ]
         panes = []
         for layers in view.panes:
             shaded = self._shading.opaque(layers[0], lit, scene.ambient, scene.background)
@@ -126,8 +132,8 @@ class Frames:
     def shadow_map(self, camera: Camera | None, light: Light) -> Floats:
         return self._shadows.map_of(self._posed(light), self._plain_view(camera) if camera else None).read()
 
-    def _posed(self, light: Light) -> Light:
-        return light.at(self._time, self._stage.bounds.mean(0))
+    def _posed(self, viewpoint: posing.Kind) -> posing.Kind:
+        return posing.posed(viewpoint, self._scene, self._time, self._stage.bounds)
 
     def _posed_camera(self, camera: Camera | None) -> Camera:
         scene = self._scene
@@ -135,7 +141,7 @@ class Frames:
         if camera is None:
             key = "framing", self._stage.state, scene.ground, *(light.version for light in scene.lights)
             camera = self._cache.get(key, lambda: staging.frame(scene))
-        return camera.at(self._time, self._stage.bounds.mean(0))
+        return self._posed(camera)
 
     def _ground(self, camera: Camera) -> list[Mesh]:
         wanted = self._scene.ground and not self._stage.is_empty

@@ -15,9 +15,8 @@ from umbracast.render.program import Program, program
 from umbracast.render.slides import Slide
 from umbracast.render.stage import Stage
 from umbracast.render.textures import smooth_sampler
-from umbracast.scene.camera import Camera
 from umbracast.scene.color import to_linear
-from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
+from umbracast.scene.paint import Eye, Paint, Projector, ViewshedOverlay
 
 _COATS = "rgba32uint"
 _NO_RANGE = 1e30
@@ -37,7 +36,7 @@ class Painting:
     def __init__(self, commands: Commands, stage: Stage, cache: FrameCache) -> None:
         self._commands, self._stage, self._cache = commands, stage, cache
 
-    def projector(self, projector: Projector, showing: Showing, time: float) -> Brush:
+    def projector(self, projector: Projector, showing: Showing, eye: Eye) -> Brush:
         def slide(stencil: bool) -> Slide:
             return self._cache.get(
                 ("slide", projector, stencil), lambda: Slide(self._commands, stencil=stencil)
@@ -53,11 +52,11 @@ class Painting:
             "feather": projector.feather,
             "stale": showing.stale,
         }
-        return self._brush(projector, time, "picture", inputs)._replace(masked=showing.mask is not None)
+        return self._brush(projector, eye, "picture", inputs)._replace(masked=showing.mask is not None)
 
-    def overlay(self, overlay: ViewshedOverlay, time: float) -> Brush:
+    def overlay(self, overlay: ViewshedOverlay, eye: Eye) -> Brush:
         visible, hidden = to_linear([overlay.visible, overlay.hidden])
-        return self._brush(overlay, time, "viewshed", {"visible": visible, "hidden": hidden})
+        return self._brush(overlay, eye, "viewshed", {"visible": visible, "hidden": hidden})
 
     def apply(self, brushes: list[Brush], layer: Layer, target: Surface) -> None:
         """Blends the brushes with one another, whatever their order, and the result over `target`."""
@@ -81,10 +80,8 @@ class Painting:
             together = program("coat", "paint_together", GLASS=layer.is_glass)
             commands.fill(together, layer.inputs | {"coats": coats}, target, blend=True, area=union)
 
-    def _brush(self, paint: Paint, time: float, file: str, inputs: dict[str, Any]) -> Brush:
-        eye, size = paint.seen_from, paint.map_size or MAP_SIZE
-        if isinstance(eye, Camera):
-            eye = eye.at(time, self._stage.bounds.mean(0))
+    def _brush(self, paint: Paint, eye: Eye, file: str, inputs: dict[str, Any]) -> Brush:
+        size = paint.map_size or MAP_SIZE
         key = "field", self._stage.state, size, eye.snapshot()
         field = self._cache.get(key, lambda: Field(self._commands, self._stage, eye, size))
         return Brush(

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from umbracast.render import posing
 from umbracast.render.cache import FrameCache
 from umbracast.scene import primitives, space
 from umbracast.scene.camera import Camera
@@ -56,7 +57,7 @@ def markers(cache: FrameCache, lights: list[Light], bounds: Floats, eye: Floats)
 def outlines(cache: FrameCache, scene: Scene, time: float, bounds: Floats, camera: Camera) -> list[Mesh]:
     found = []
     for viewpoint, color, length in outlines_of(scene):
-        posed = viewpoint if isinstance(viewpoint, Observer) else viewpoint.at(time, bounds.mean(0))
+        posed = posing.posed(viewpoint, scene, time, bounds)
         apex = posed.eye if isinstance(posed, Observer) else getattr(posed, "position", None)
         if apex is not None and np.array_equal(apex, camera.position):  # it is being looked through
             continue

@@ -98,6 +98,11 @@ class Camera(Orbiting):
         camera.roll = math.degrees(math.atan2(axes[0] @ down, axes[0] @ right))
         return camera
 
+    def fit_to(self, size: tuple[int, int]) -> None:
+        """Takes a picture's proportions, and its size as far as the limit allows."""
+        shrink = max(max(size) / values.LONGEST_SIDE, 1)
+        self.size = [max(round(side / shrink), 1) for side in size]
+
     def resized(self, size: tuple[int, int]) -> Self:
         """A copy that takes pictures of another size, with square pixels if this one's are."""
         other = copy.copy(self)

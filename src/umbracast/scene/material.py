@@ -86,3 +86,8 @@ def pbr_finish(metallic: float, roughness: float) -> dict[str, float]:
     )  # a metal keeps its diffuse colour, for want of surroundings to mirror
     peak = min(reflectance * shininess / 8, 0.6 + 0.4 * metallic)
     return {"specular": peak, "shininess": shininess, "metallic": metallic}
+
+
+def tint() -> Material:
+    """For a result that is drawn on its scene. Being under its cutoff, it neither casts nor hides."""
+    return Material(1, specular=0, opacity=0.85, alpha_cutoff=1)

@@ -9,6 +9,14 @@ from umbracast.scene import space, values
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.values import Floats
 
+EYE_HEIGHT = 1.7
+
+
+def _position(value: object) -> Floats:
+    if values.numeric(value).shape not in ((2,), (3,)):
+        raise values.expected("x and y, or x, y and z", value)
+    return values.floats()(value)
+
 
 def _azimuths(value: object) -> tuple[float, float]:
     start, end = values.floats(2)(value).tolist()
@@ -28,10 +36,11 @@ def _pitches(value: object) -> tuple[float, float]:
 class Observer(Tracked):
     """Sees all round, or within limits of azimuth, pitch and range."""
 
-    position: Checked[Floats] = Checked(values.vector)
+    #: With x and y alone, it stands on the ground.
+    position: Checked[Floats] = Checked(_position)
     _: KW_ONLY
-    #: The eye's metres above `position`.
-    height: Checked[float] = Checked(values.finite, 0.0)
+    #: The eye's metres above `position`. By default 1.7 for one that stands, and otherwise 0.
+    height: Checked[float | None] = Checked(values.optional(values.finite), None)
     #: Clockwise from the first to the second, so (300, 20) spans north.
     azimuth: Checked[tuple[float, float]] = Checked(_azimuths, (0, 360))
     pitch: Checked[tuple[float, float]] = Checked(_pitches, (-90, 90))
@@ -39,8 +48,18 @@ class Observer(Tracked):
     range: Checked[float | None] = Checked(values.optional(values.positive), None)
 
     @property
+    def stands(self) -> bool:
+        return len(self.position) == 2
+
+    @property
+    def eye_height(self) -> float:
+        return EYE_HEIGHT * self.stands if self.height is None else self.height
+
+    @property
     def eye(self) -> Floats:
-        return np.asarray(self.position + np.array([0, 0, self.height]))
+        if self.stands:
+            raise InputError("an observer that stands on the ground has no eye until it is in a scene")
+        return np.asarray(self.position + np.array([0, 0, self.eye_height]))
 
     @property
     def sweep(self) -> float:

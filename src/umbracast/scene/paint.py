@@ -76,6 +76,8 @@ class Projector(Paint):
     @property
     def label(self) -> str:
         """The source in words, with no password."""
+        if isinstance(self.source, tuple):
+            return "#" + bytes(round(255 * channel) for channel in self.source).hex()
         shape = getattr(self.source, "shape", None)
         return f"a {shape[1]} x {shape[0]} image" if shape else redacted(str(self.source))
 

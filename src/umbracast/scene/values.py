@@ -60,19 +60,25 @@ def numeric(value: object, *shape: int | None) -> NDArray[Any]:
 def floats(*shape: int | None, dtype: DTypeLike = np.float64) -> Callable[[object], Floats]:
     def convert(value: object) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            array = frozen(numeric(value, *shape), dtype)
-        if (
-            array.size
-            and not -LARGEST_COORDINATE < float(array.min()) <= float(array.max()) < LARGEST_COORDINATE
-        ):
-            sound = np.abs(array.astype(float)) < LARGEST_COORDINATE
-            where = np.argwhere(~sound)[0]
-            bad = array[tuple(where)]
-            row = f" in row {where[0]}" if array.ndim > 1 else ""
-            raise InputError(f"{'NaN' if np.isnan(bad) else bad}{row} is not a usable number")
-        return array
+            return _usable(frozen(numeric(value, *shape), dtype))
 
     return convert
+
+
+def _usable(array: Floats) -> Floats:
+    if array.size and not -LARGEST_COORDINATE < float(array.min()) <= float(array.max()) < LARGEST_COORDINATE:
+        where = np.argwhere(~(np.abs(array.astype(float)) < LARGEST_COORDINATE))[0]
+        bad = array[tuple(where)]
+        row = f" in row {where[0]}" if array.ndim > 1 else ""
+        raise InputError(f"{'NaN' if np.isnan(bad) else bad}{row} is not a usable number")
+    return array
+
+
+def points(value: object) -> Floats:
+    """Rows of x, y and z, without a copy where none is needed. One point, or none, is fine too."""
+    array = numeric(value)
+    rows = array.reshape(-1, 3) if array.shape in ((3,), (0,)) else numeric(array, None, 3)
+    return _usable(np.ascontiguousarray(rows, float))
 
 
 vector = floats(3)

@@ -82,7 +82,8 @@ class App:
     def save_scene(self) -> None:
         file = self.session.new_file(".toml")
         save_scene(self.session.as_shown(self._room()), file)
-        self.session.message = f"Wrote {file}"
+        errors = (self.screen.status(projector).error for projector in self.session.scene.all_of(Projector))
+        self.session.message = ", but ".join([f"Wrote {file}", *filter(None, errors)])
 
     def _on_event(self, event: Event) -> None:
         session, io = self.session, self.screen.io

@@ -34,24 +34,39 @@ def placed(kind: str, eye: Floats, target: Floats) -> Paint:
 def aim_of(eye: Eye) -> Aim:
     if isinstance(eye, Observer):
         return Aim(eye.heading, sum(eye.pitch) / 2, eye.sweep)
-    return Aim(*space.angles(eye.axes[2]), math.degrees(2 * math.atan(eye.size[0] / 2 / eye.focal[0])))
+    heading, pitch = space.angles(eye.axes[2])
+    if _is_vertical(eye):  # the picture's top then shows the heading
+        heading = space.angles(math.copysign(1, pitch) * eye.axes[1])[0]
+    return Aim(heading, pitch, math.degrees(2 * math.atan(eye.size[0] / 2 / eye.focal[0])))
 
 
 def set_aim(eye: Eye, aim: Aim) -> None:
     before = aim_of(eye)
     if isinstance(eye, Observer):
         eye.azimuth = aim.heading - aim.field / 2, aim.heading + aim.field / 2
-        if aim.pitch != before.pitch:
-            half = min((eye.pitch[1] - eye.pitch[0]) / 2, 45 if eye.pitch == (-90, 90) else 90)
-            middle = min(max(aim.pitch, half - 90), 90 - half)
-            eye.pitch = max(middle - half, -90), min(middle + half, 90)
+        set_pitch(eye, aim.pitch, eye.pitch[1] - eye.pitch[0])
         return
     if aim[:2] != before[:2]:
-        eye.target = eye.position + space.bearing(aim.heading, aim.pitch) * np.linalg.norm(
-            eye.target - eye.position
+        turned = Camera.from_angles(
+            eye.position, aim.heading, aim.pitch, 0 if _is_vertical(eye) else eye.roll
         )
+        eye.target, eye.roll = turned.target, turned.roll
     if aim.field != before.field:
-        eye.hfov, eye.vfov = aim.field, None
+        zoom = math.tan(math.radians(aim.field) / 2) / math.tan(math.radians(before.field) / 2)
+        oblong = (
+            eye.hfov and eye.vfov and math.degrees(2 * math.atan(zoom * math.tan(math.radians(eye.vfov) / 2)))
+        )
+        eye.hfov, eye.vfov = aim.field, oblong or None
+
+
+def set_pitch(observer: Observer, middle: float, span: float) -> None:
+    """The band keeps its span, so one that is as tall as can be stays level."""
+    middle = min(max(middle, span / 2 - 90), 90 - span / 2)
+    observer.pitch = max(middle - span / 2, -90), min(middle + span / 2, 90)
+
+
+def _is_vertical(camera: Camera) -> bool:
+    return bool(np.hypot(*camera.axes[2, :2]) < 1e-7)
 
 
 def looking_through(eye: Eye, room: tuple[int, int]) -> Camera:

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from umbracast.render.lessons import Lesson
+from umbracast.render.posing import posed
 from umbracast.scene import space, staging
 from umbracast.scene.camera import Camera
 from umbracast.scene.lights import Light
+from umbracast.scene.observer import EYE_HEIGHT
 from umbracast.scene.orbit import Orbit, Orbiting
 from umbracast.scene.paint import Outline, Paint, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.viewer import eyes
 from umbracast.viewer.controls import Navigator, OrbitControls
-
-_EYE_HEIGHT = 1.7
 
 
 class Session:
@@ -47,6 +47,8 @@ class Session:
         #: "observer" or "projector" while one is being placed, and its position after the first click.
         self.placing: str | None = None
         self.placed_from: Floats | None = None
+        #: A projector that is to take the proportions of a new source, once those are known.
+        self.unfitted: Projector | None = None
         self.message = ""
 
     @property
@@ -65,7 +67,9 @@ class Session:
         if self.paint not in self.scene.items:
             self.paint, self.looking_through = None, False
         if self.looking_through and self.paint:
-            return eyes.looking_through(self.paint.seen_from, room)
+            return eyes.looking_through(
+                posed(self.paint.seen_from, self.scene, self.time, self.scene.bounds), room
+            )
         own = self.navigator.camera
         if own.size != room or not self._sized:
             if own.snapshot() == self._untouched:
@@ -103,7 +107,7 @@ class Session:
     def place_at(self, point: Floats, sight: Floats) -> None:
         """The first click puts the eye at head height over a surface, and the second aims it."""
         assert self.placing
-        height = min(max(_EYE_HEIGHT, 0.002 * self.extent), 0.1 * self.extent)
+        height = min(max(EYE_HEIGHT, 0.002 * self.extent), 0.1 * self.extent)
         if self.placed_from is None:  # drawn back a little, in case the surface is a wall
             self.placed_from = point + np.array([0, 0, height]) - 0.1 * height * sight
         else:

@@ -1,5 +1,6 @@
 """Frames from anything that FFmpeg opens, through PyAV."""
 
+import errno
 import ssl
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from umbracast.scene.values import Pixels
 _ALWAYS_LIVE = ("rtsp", "rtsps", "rtp", "srt", "tcp", "udp")
 _SEGMENTED = ("hls", "dash")
 _LONGEST_SEGMENT = 12.0
+_LARGEST_SCAN = 500_000_000
 
 
 class Decoder:
@@ -49,9 +51,10 @@ class Decoder:
 
     @property
     def is_live(self) -> bool:
-        return isinstance(self._source, Url) and (
-            self._source.scheme in _ALWAYS_LIVE or not self.container.duration
-        )
+        if not isinstance(self._source, Url):
+            return False
+        is_a_file = 0 < (self.container.size or 0) < _LARGEST_SCAN and not self.comes_in_bursts
+        return self._source.scheme in _ALWAYS_LIVE or not (self.container.duration or is_a_file)
 
     @property
     def comes_in_bursts(self) -> bool:
@@ -70,7 +73,10 @@ class Decoder:
         """Seconds. Where the file does not say, its packets are counted."""
         if self.stream.duration:
             return float(self.stream.duration * self.stream.time_base)
-        if self.container.duration:
+        # The container's length takes in its sound too, so it serves only where a scan would be slow.
+        if self.container.duration and (
+            isinstance(self._source, Url) or (self.container.size or 0) > _LARGEST_SCAN
+        ):
             return float(self.container.duration / av.time_base)
         times = [packet.pts for packet in self.container.demux(self.stream) if packet.size]
         self.reopen()
@@ -100,8 +106,16 @@ class Decoder:
     def pixels(self, frame: Any) -> Pixels:
         """Upright RGBA."""
         rgba = self._reformatter.reformat(frame, format="rgba").to_ndarray()
-        if turns := round(frame.rotation / 90) % 4:
-            rgba = np.ascontiguousarray(np.rot90(rgba.view(np.uint32), turns)).view(np.uint8)
+        if matrix := frame.side_data.get("DISPLAYMATRIX"):  # it holds turns and mirrorings alike
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32, 5).tolist()
+            words, across, down = (
+                (rgba.view(np.uint32).swapaxes(0, 1), c, b)
+                if abs(b) > abs(a)
+                else (rgba.view(np.uint32), a, d)
+            )
+            rgba = np.ascontiguousarray(words[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]).view(
+                np.uint8
+            )
         return np.ascontiguousarray(rgba)
 
     def close(self) -> None:
@@ -118,4 +132,6 @@ def cause_of(error: Exception) -> str:
         return "it did not answer in time"
     if isinstance(error, av.InvalidDataError):
         return "this is not an image or video in a known format, or it is damaged"
+    if getattr(error, "errno", None) == errno.EIO:
+        return "reading failed; an MP4 on a server that cannot seek must have its index at the front"
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -72,6 +72,9 @@ class Feeds:
     def _feed(self, projector: Projector, source: Source) -> Feed:
         # Each projector has its own, because two may show one video at different moments.
         key = projector, id(source) if isinstance(source, np.ndarray) else source, projector.timeout
+        kept = self._open.get(key)
+        if kept and kept.source is not source and kept.status.error and not kept.status.live:
+            self._drop({kept})  # assigning a failed source again is a request to try it again
         if key not in self._open:
             self._open[key] = Feed(source, projector.timeout)
         return self._open[key]

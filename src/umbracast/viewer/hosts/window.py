@@ -3,6 +3,9 @@
 import signal
 import threading
 import warnings
+from typing import Any
+
+from imgui_bundle import imgui
 
 from umbracast.errors import GraphicsError
 from umbracast.render.device import shared_device
@@ -23,6 +26,7 @@ def run(session: Session, size: tuple[int, int]) -> App:
         raise GraphicsError(f"no window can be opened ({error})") from error
     try:
         app = App(canvas, session)
+        imgui.get_platform_io().platform_get_clipboard_text_fn = _clipboard
 
         def stop_between_frames() -> None:
             """rendercanvas would close the window in mid-frame. It restores the old handlers as it ends."""
@@ -36,3 +40,11 @@ def run(session: Session, size: tuple[int, int]) -> App:
     finally:
         canvas.close()
     return app
+
+
+def _clipboard(_: object) -> str:
+    import glfw
+
+    any_window: Any = None
+    text = glfw.get_clipboard_string(any_window) or ""
+    return text.decode(errors="replace") if isinstance(text, bytes) else text

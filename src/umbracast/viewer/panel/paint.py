@@ -3,6 +3,7 @@
 from imgui_bundle import imgui
 
 from umbracast.render.renderer import Renderer
+from umbracast.scene.camera import Camera
 from umbracast.scene.observer import Observer
 from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
 from umbracast.viewer import eyes
@@ -30,7 +31,7 @@ def draw(session: Session, renderer: Renderer) -> None:
     paint = session.paint = widgets.menu(session.paint or painters[0], "Which", names)
     _aim(paint, session.extent)
     if isinstance(paint, Projector):
-        _source(paint, renderer)
+        _source(session, paint, renderer)
     elif isinstance(paint, ViewshedOverlay):
         edit([paint], "visible", widgets.color, "Visible")
         edit([paint], "hidden", widgets.color, "Hidden")
@@ -51,13 +52,21 @@ def _aim(paint: Paint, extent: float) -> None:
             eye.target = eye.target + moved - eye.position
         eye.position = moved
     before = eyes.aim_of(eye)
-    aim = eyes.Aim(
+    heading, pitch = (
         slider(before.heading, "Heading", 0, 360, "%.0f°"),
-        slider(before.pitch, "Pitch", -89.9, 89.9, "%.0f°"),
-        slider(before.field, "Field of view", 1, 360 if isinstance(eye, Observer) else 170, "%.0f°"),
+        slider(before.pitch, "Pitch", -90, 90, "%.0f°"),
     )
-    if aim != before:
-        eyes.set_aim(eye, aim)
+    field = before.field
+    if isinstance(eye, Camera) and eye.ortho_height:
+        edit([eye], "ortho_height", slider, "Height", extent / 200, 2 * extent, "%.3g m", log=True)
+    else:
+        field = slider(field, "Field of view", 1, 360 if isinstance(eye, Observer) else 170, "%.0f°")
+    if (heading, pitch, field) != before:
+        eyes.set_aim(eye, eyes.Aim(heading, pitch, field))
+    if isinstance(eye, Observer):
+        span = eye.pitch[1] - eye.pitch[0]
+        if (taller := slider(span, "Up and down", 1, 180, "%.0f°")) != span:
+            eyes.set_pitch(eye, pitch, taller)
     endless = 2 * extent
     reach = paint.reach or endless
     changed = slider(reach, "Range", extent / 200, endless, "%.3g m" if paint.reach else "No limit", log=True)
@@ -67,13 +76,23 @@ def _aim(paint: Paint, extent: float) -> None:
     edit([paint], "opacity", slider, "Opacity", 0, 1)
 
 
-def _source(projector: Projector, renderer: Renderer) -> None:
+def _source(session: Session, projector: Projector, renderer: Renderer) -> None:
     edit([projector], "feather", slider, "Feather", 0, 0.5)
     flags = imgui.InputTextFlags_.enter_returns_true
     entered, text = imgui.input_text_with_hint(widgets.row("Source"), "A file or URL, then Enter", "", flags)
     if entered and text.strip():
         projector.source = text.strip().strip("\"'")
+        session.message, session.unfitted = "", projector
     status = renderer.status(projector)
+    if session.unfitted is projector and status.size:
+        session.unfitted = None
+        if (
+            not isinstance(projector.source, tuple) and projector.camera.principal_point is None
+        ):  # not calibrated
+            projector.camera.fit_to(status.size)
+    if status.duration:
+        edit([projector], "offset", slider, "Offset", 0, status.duration, "%.1f s")
+        edit([projector], "loop", widgets.switch, "Loop")
     if status.error or status.stale:
         widgets.note(status.error or "The stream has fallen silent.", theme.WARNING)
     else:

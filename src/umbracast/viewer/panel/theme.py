@@ -25,6 +25,7 @@ _COLORS = {
 def apply() -> None:
     io, style = imgui.get_io(), imgui.get_style()
     io.set_ini_filename("")  # imgui would otherwise leave a file in the current folder
+    io.config_error_recovery_enable_assert = False  # one failed frame must not spoil all later ones
     io.fonts.add_font_from_file_ttf(
         str(Path(imgui_bundle.__file__).parent / "assets/fonts/Roboto/Roboto-Regular.ttf"), 16
     )

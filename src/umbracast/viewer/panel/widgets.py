@@ -1,6 +1,9 @@
 """Labelled rows. Each returns the value as the user has left it, and `edit` writes one back."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from imgui_bundle import imgui
@@ -10,6 +13,7 @@ from umbracast.viewer.panel import theme
 
 Value = TypeVar("Value")
 _LABEL_WIDTH = 110
+_LARGEST_DRAGGED = 10_000
 
 
 def edit(
@@ -68,7 +72,7 @@ def slider(
         | log * imgui.SliderFlags_.logarithmic
     )
     changed, new = imgui.slider_float(beside(label) if bare else row(label), value, low, high, form, flags)
-    return new if changed else value
+    return new if changed and math.isfinite(new) else value
 
 
 def switch(value: bool, label: str) -> bool:
@@ -83,24 +87,19 @@ def color(value: Color, label: str) -> Color:
 
 
 def position(value: Any, label: str, extent: float) -> Any:
-    """Drags three coordinates in float64, which map coordinates need."""
-    row(label)
-    width, moved = (imgui.get_content_region_avail().x - 8) / 3, value
-    for axis in range(3):
-        if axis:
-            imgui.same_line(0, 4)
-        imgui.set_next_item_width(width)
-        text = f"{value[axis]:.{1 if extent > 30 else 2 if extent > 0.3 else 4}f}"
-        changed, step = imgui.drag_float(
-            f"##{label} {axis}",
-            0,
-            extent / 600,
-            format=text,
-            flags=imgui.SliderFlags_.no_input | imgui.SliderFlags_.no_round_to_format,
-        )
-        if changed:
-            moved = [coordinate + step * (index == axis) for index, coordinate in enumerate(value)]
-    return moved
+    """Coordinates to drag or type. Map coordinates, which outgrow imgui's float32, are one line of text."""
+    name, digits = row(label), 1 if extent > 30 else 2 if extent > 0.3 else 4
+    if max(map(abs, value)) > _LARGEST_DRAGGED:
+        shown = " ".join(f"{coordinate:.{digits}f}" for coordinate in value)
+        entered, text = imgui.input_text(name, shown, imgui.InputTextFlags_.enter_returns_true)
+        with suppress(ValueError):
+            return [float(word) for word in re.split(r"[\s,;]+", text.strip())] if entered else value
+        return value
+    drag: Any = imgui.drag_float2 if len(value) == 2 else imgui.drag_float3
+    changed, moved = drag(
+        name, list(value), extent / 600, format=f"%.{digits}f", flags=imgui.SliderFlags_.no_round_to_format
+    )
+    return moved if changed else value
 
 
 def menu(value: Value, label: str, options: Mapping[Value, str]) -> Value:

@@ -1,0 +1,1 @@
+"""Short recipes over exact visibility."""

@@ -1,0 +1,132 @@
+"""Which points a viewpoint reaches, what hides the others, and what a ray hits."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from umbracast.analysis.viewpoints import placed_viewpoints, position_of, row_of
+from umbracast.errors import InputError, about
+from umbracast.scene import space, values
+from umbracast.scene.camera import Camera
+from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.paint import Viewpoint
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.solids import solids_of
+
+
+class Hits(NamedTuple):
+    """One row for each ray."""
+
+    #: Metres along the ray, or `inf`.
+    distances: Floats
+    #: NaN where nothing is hit.
+    points: Floats
+    #: Indices into `scene.meshes`, that mesh's `instances` and its `faces`; -1 where nothing is hit.
+    meshes: Integers
+    instances: Integers
+    faces: Integers
+
+
+def visible(
+    scene: Scene, viewpoint: Viewpoint, points: ArrayLike, *, normals: ArrayLike | None = None
+) -> NDArray[np.bool_]:
+    """Whether each point (N, 3) is in the viewpoint's field with nothing in between.
+
+    A surface does not hide a point that lies on it. Given a normal, a point sees only what is in front of it.
+    """
+    return np.asarray(count_visible(scene, [viewpoint], points, normals=normals) > 0)
+
+
+def count_visible(
+    scene: Scene, viewpoints: Iterable[Viewpoint], points: ArrayLike, *, normals: ArrayLike | None = None
+) -> Integers:
+    """How many of the viewpoints reach each point. One call for many is faster than many calls."""
+    with about("points"):
+        at = values.points(points)
+    with about("normals"):
+        facing = None if normals is None else _like(at, values.points(normals))
+    placed = placed_viewpoints(scene, viewpoints)
+    counts = np.zeros(len(at), np.int32)
+    for for_light in True, False:
+        plain = [
+            row_of(each) for each in placed if isinstance(each, Light) == for_light and not _is_special(each)
+        ]
+        if plain:
+            counts += solids_of(scene, for_light=for_light).occluders.count(at, facing, np.array(plain))
+    for camera in placed:
+        if isinstance(camera, Camera) and _is_special(camera):
+            counts[_seen_through(scene, camera, at, facing)] += 1
+    return counts
+
+
+def hidden_by(scene: Scene, viewpoint: Viewpoint, points: ArrayLike) -> Hits:
+    """The first thing on the line from each point to the viewpoint. Its field plays no part."""
+    with about("points"):
+        at = values.points(points)
+    (placed,) = placed_viewpoints(scene, [viewpoint])
+    return _hits(scene, at, *_lines_to(placed, at), for_light=isinstance(placed, Light))
+
+
+def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
+    """What each ray hits first, not counting a surface that it starts on. Either may be one row for all."""
+    with about("scene"):
+        values.instance_of(Scene)(scene)
+    with about("starts"):
+        origins = values.points(starts)
+    with about("directions"):
+        ways = values.points(directions)
+        if not ways.any(1).all():
+            raise InputError(f"a zero vector in row {ways.any(1).argmin()} points nowhere")
+        if len(origins) == 1:
+            origins = np.broadcast_to(origins, ways.shape)
+        return _hits(scene, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
+
+
+def _like(points: Floats, vectors: Floats) -> Floats:
+    if len(vectors) not in (1, len(points)):
+        raise InputError(f"expected one, or one for each of {len(points)} points, got {len(vectors)}")
+    return np.broadcast_to(vectors, points.shape)
+
+
+def _is_special(viewpoint: Viewpoint) -> bool:
+    """Whether its field is more than the kernel's cones can describe."""
+    return isinstance(viewpoint, Camera) and bool(viewpoint.ortho_height or not viewpoint.lens.is_pinhole)
+
+
+def _seen_through(scene: Scene, camera: Camera, points: Floats, normals: Floats | None) -> Integers:
+    occluders = solids_of(scene).occluders
+    if camera.ortho_height:
+        clear = np.isinf(occluders.cast(points, *_lines_to(camera, points))[0])
+        seen = np.flatnonzero(clear if normals is None else clear & (normals @ camera.axes[2] < 0))
+    else:
+        seen = np.flatnonzero(occluders.count(points, normals, row_of(camera)[None]))
+    pixels = camera.project(points[seen]) + 0.5
+    return seen[((pixels >= 0) & (pixels <= camera.size)).all(1)]
+
+
+def _lines_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | float]:
+    """The unit direction and the distance from each point to the viewpoint."""
+    if isinstance(viewpoint, DirectionalLight):
+        return -space.unit(viewpoint.direction), np.inf
+    if isinstance(viewpoint, Camera) and viewpoint.ortho_height:
+        return -viewpoint.axes[2], (points - viewpoint.position) @ viewpoint.axes[2]
+    offsets = np.asarray(position_of(viewpoint)) - points
+    distances = np.linalg.norm(offsets, axis=1)
+    return offsets / np.maximum(distances, 1e-300)[:, None], distances * (
+        1 - 1e-6
+    )  # the eye may lie on a surface
+
+
+def _hits(
+    scene: Scene, starts: Floats, directions: Floats, lengths: Floats | float, *, for_light: bool
+) -> Hits:
+    solids = solids_of(scene, for_light=for_light)
+    distances, triangles = solids.occluders.cast(starts, directions, lengths)
+    meshes, numbers = solids.owners(triangles)
+    instances, faces = np.divmod(numbers, np.array([*(len(mesh.faces) for mesh in scene.meshes), 1])[meshes])
+    found = meshes >= 0
+    points = starts + np.where(found, distances, np.nan)[:, None] * directions
+    return Hits(distances, points, meshes, instances, np.where(found, faces, -1))

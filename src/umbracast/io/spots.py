@@ -1,0 +1,74 @@
+"""Observers and points from CSV."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.errors import InputError, about
+from umbracast.io.files import PathLike, reading
+from umbracast.io.tables import Table
+from umbracast.scene.observer import Observer
+from umbracast.scene.values import Floats
+
+_POINT = {
+    "x": ["easting", "east"],
+    "y": ["northing", "north"],
+    "z": ["elevation"],
+    "name": ["label"],
+    "height": ["eye_height", "observer_height"],
+}
+_LIMITS = {
+    "range": ["max_distance", "radius"],
+    "azimuth_from": ["azimuth_start"],
+    "azimuth_to": ["azimuth_end"],
+    "pitch_low": ["pitch_min"],
+    "pitch_high": ["pitch_max"],
+}
+
+
+class Points(NamedTuple):
+    #: x, y and z, where z is NaN for a point on the ground.
+    positions: Floats
+    #: Metres above that; NaN where none is given.
+    heights: Floats
+    names: list[str] | None
+
+
+def read_points(path: PathLike) -> Points:
+    with reading(path) as file:
+        table = Table(file, _POINT)
+        return Points(
+            _positions(table), table.numbers("height"), table.texts("name") if "name" in table else None
+        )
+
+
+def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
+    """Observers from a CSV with columns x and y, and any of z, height, range, azimuth_from, azimuth_to,
+    pitch_low and pitch_high. `defaults` are Observer settings for what it leaves empty.
+    """
+    with reading(path) as file:
+        table = Table(file, _POINT | _LIMITS)
+        columns = (table.numbers(name) for name in ("height", *_LIMITS))
+        observers = []
+        for line, position, height, reach, start, end, low, high in zip(
+            table.lines, _positions(table), *columns, strict=True
+        ):
+            with about(f"line {line}"):
+                if np.isnan(start) != np.isnan(end):
+                    raise InputError("give both azimuth_from and azimuth_to, or neither")
+                given = {"height": height, "range": reach, "azimuth": (start, end), "pitch": (low, high)}
+                settings = defaults | {
+                    name: value for name, value in given.items() if not np.isnan(value).all()
+                }
+                if np.isnan(low) != np.isnan(high):
+                    settings["pitch"] = np.where(
+                        np.isnan([low, high]), defaults.get("pitch", (-90, 90)), (low, high)
+                    )
+                observers.append(Observer(position[np.isfinite(position)], **settings))
+        return observers
+
+
+def _positions(table: Table) -> Floats:
+    return np.stack(
+        [table.numbers("x", required=True), table.numbers("y", required=True), table.numbers("z")], 1
+    )

@@ -1,0 +1,162 @@
+"""CSV as people save it from spreadsheets, and CSV that is safe to open in one."""
+
+import csv
+import difflib
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from umbracast.errors import InputError, warn
+from umbracast.io.files import PathLike, damaged, output_suffix, writing
+from umbracast.scene.values import Floats
+
+_SEPARATORS = ";\t,| "
+_HEADER_WITHIN = 50
+_ROWS_AT_ONCE = 1 << 16
+#: With the same mark between groups of three digits, or with a decimal mark and none.
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_DECIMAL = re.compile(r"[-+]?\d*([.,])\d*(?:[eE][-+]?\d+)?")
+_METRIC_NOTE = re.compile(r"[(\[]\s*(m|met(er|re)s?|deg(rees?)?|°)\s*[)\]]|[_ ](m|deg)$")
+
+
+class Table:
+    """The columns of a file whose header names x and y. `columns` gives each one's other spellings."""
+
+    def __init__(self, file: Path, columns: Mapping[str, Sequence[str]]) -> None:
+        try:
+            lines = file.read_text("utf-8-sig").split("\n")
+        except UnicodeDecodeError:
+            raise InputError("this is not UTF-8 text; save it as CSV UTF-8") from None
+        spellings = {spelling: name for name, others in columns.items() for spelling in (name, *others)}
+        with damaged("table"):
+            start, self._separator, header = _find_header(lines, spellings)
+            reader = csv.reader(lines[start:], delimiter=self._separator, skipinitialspace=True)
+            rows = [(start + reader.line_num, row) for row in reader if "".join(row).strip()]
+        #: Each row's line in the file, and its cells.
+        self.lines, self._rows = [line for line, _ in rows], [row for _, row in rows]
+        self._index: dict[str, int] = {}
+        for index, title in enumerate(header):
+            if name := spellings.get(_plain(title)):
+                if self._index.setdefault(name, index) != index:
+                    raise InputError(f"both '{header[self._index[name]]}' and '{title}' give {name}")
+            elif close := difflib.get_close_matches(
+                _plain(re.sub(r"[(\[].*|_ft$", "", title)), spellings, 1, 0.8
+            ):
+                advice = f"name it '{spellings[close[0]]}', in metres or degrees, to use it"
+                warn(f"{file}: the column '{title}' is ignored; {advice}")
+        for line, row in rows:
+            if "".join(row[len(header) :]).strip():
+                raise InputError(f"line {line} has {len(row)} cells, and the header {len(header)}")
+        if not rows:
+            raise InputError("there are no rows under the header")
+        self._numeric = [name for name in self._index if name != "name"]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._index
+
+    def texts(self, name: str) -> list[str]:
+        index = self._index.get(name, 1 << 30)
+        return [row[index].strip() if index < len(row) else "" for row in self._rows]
+
+    def numbers(self, name: str, *, required: bool = False) -> Floats:
+        """NaN stands for an empty cell."""
+        texts, numbers = self.texts(name), np.full(len(self._rows), np.nan)
+        mark = self._decimal_mark()
+        for index, text in enumerate(texts):
+            if text or required:
+                numbers[index] = _number(text, mark, f"line {self.lines[index]}: {name}")
+        return numbers
+
+    def _decimal_mark(self) -> str | None:
+        """The mark that the file's unambiguous numbers use; None if they do not settle it."""
+        marks: set[str] = set()
+        for text in (
+            _tidy(text) for name in self._numeric for text in itertools.islice(self.texts(name), 5000)
+        ):
+            if grouped := _GROUPED.fullmatch(text):
+                marks |= (
+                    {grouped[2]}
+                    if grouped[2]
+                    else set(".,") - {grouped[1]}
+                    if text.count(grouped[1]) > 1
+                    else set()
+                )
+            elif decimal := _DECIMAL.fullmatch(text):
+                marks.add(decimal[1])
+        # Semicolons come from places that write decimal commas, so there "1.234" may be a thousand.
+        return marks.pop() if len(marks) == 1 else None if marks or self._separator == ";" else "."
+
+
+def _plain(title: str) -> str:
+    return re.sub(r"[\W_]+", "_", _METRIC_NOTE.sub("", title.strip().casefold())).strip("_")
+
+
+def _find_header(lines: list[str], spellings: Mapping[str, str]) -> tuple[int, str, list[str]]:
+    """The first row's index, the separator and the titles. Bare rows of numbers are x, y and z."""
+    for (index, line), separator in itertools.product(enumerate(lines[:_HEADER_WITHIN]), _SEPARATORS):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        if {"x", "y"} <= {spellings.get(_plain(cell)) for cell in cells} and (
+            separator != " " or "," not in lines[min(index + 1, len(lines) - 1)]
+        ):
+            return index + 1, separator, cells
+    first = next((line for line in lines if line.strip()), "")
+    for separator in _SEPARATORS:
+        cells = next(csv.reader([first], delimiter=separator, skipinitialspace=True), [])
+        if len(cells) in (2, 3) and all(
+            re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell.strip(), re.IGNORECASE) for cell in cells
+        ):
+            return 0, separator, ["x", "y", "z"][: len(cells)]
+    raise InputError("no header names the columns x and y")
+
+
+def _tidy(text: str) -> str:
+    return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|^'|\s*(m|°)$", "", text.replace("−", "-"))  # noqa: RUF001
+
+
+def _number(text: str, mark: str | None, place: str) -> float:
+    tidy = _tidy(text)
+    if grouped := _GROUPED.fullmatch(tidy):
+        lone = not grouped[2] and tidy.count(grouped[1]) == 1
+        if lone and mark is None:
+            raise InputError(
+                f"{place} is '{text}', which may be thousands; write it with more or fewer decimals"
+            )
+        if not (lone and grouped[1] == mark):
+            tidy = tidy.replace(grouped[1], "")
+    try:
+        value = float(tidy.replace(",", "."))
+    except ValueError:
+        value = np.nan
+    if not np.isfinite(value):
+        raise InputError(f"{place} is '{text}', which is not a number" if text else f"{place} is empty")
+    return value
+
+
+def save_table(columns: Mapping[str, Any], path: PathLike) -> None:
+    """Columns are arrays of numbers, or lists of text. Text that a spreadsheet would run is made inert."""
+    output_suffix(path, [".csv"])
+
+    def cells(column: Any) -> Any:
+        if isinstance(column, np.ndarray):
+            return (column.round(9) + 0 if column.dtype.kind == "f" else column).tolist()
+        return [f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in column]
+
+    has_text = any(isinstance(column, list) for column in columns.values())
+    # Excel takes text for UTF-8 only after a byte-order mark.
+    with (
+        writing(path) as scratch,
+        scratch.open("w", encoding="utf-8-sig" if has_text else "utf-8", newline="") as stream,
+    ):
+        writer = csv.writer(stream)
+        writer.writerow(columns)
+        for start in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
+            writer.writerows(
+                zip(
+                    *(cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values()),
+                    strict=True,
+                )
+            )

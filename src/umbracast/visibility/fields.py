@@ -1,0 +1,65 @@
+"""A viewpoint as one row of numbers, and which points lie in its field."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from umbracast.scene import space
+from umbracast.scene.values import Floats
+from umbracast.visibility.compiling import inlined
+from umbracast.visibility.lanes import root
+from umbracast.visibility.shadows import Source, Vector, dot
+
+#: A row starts with the source. The limits that follow count only if `_LIMITED` is set.
+_LIMITED, _RANGE, _SECTOR, _CONES = 4, 5, 6, 9
+_CONE_COUNT = 4
+ROW_LENGTH = _CONES + 4 * _CONE_COUNT
+_ANY_ANGLE = -2.0
+
+
+def field_row(
+    source: Floats,
+    *,
+    parallel: bool = False,
+    reach: float | None = None,
+    sector: tuple[float, float] = (0, 360),
+    cones: list[tuple[Floats, float]] | None = None,
+) -> Floats:
+    """`sector` is a heading and a sweep. Each cone is an axis and the cosine of its half angle."""
+    heading, sweep = sector
+    row = np.zeros(ROW_LENGTH)
+    row[:4], row[_LIMITED] = (*source, not parallel), bool(reach or sweep < 360 or cones)
+    if row[_LIMITED]:
+        row[_RANGE] = reach or np.inf
+        row[_SECTOR:_CONES] = (
+            *space.bearing(heading, 0)[:2],
+            math.cos(math.radians(sweep / 2)) if sweep < 360 else _ANY_ANGLE,
+        )
+        given = [(*axis, cosine) for axis, cosine in cones or ()]
+        row[_CONES:] = np.ravel(given + [(0, 0, 0, _ANY_ANGLE)] * (_CONE_COUNT - len(given)))
+    return row
+
+
+@inlined
+def source_of(rows: Floats, index: int) -> Source:
+    return rows[index, 0], rows[index, 1], rows[index, 2], rows[index, 3]
+
+
+@inlined
+def in_field(rows: Floats, index: int, points: Vector) -> Any:
+    if not rows[index, _LIMITED]:
+        return -1
+    x, y, z = points[0] - rows[index, 0], points[1] - rows[index, 1], points[2] - rows[index, 2]
+    level = x * x + y * y
+    distance = root(level + z * z)
+    inside = rows[index, _RANGE] >= distance
+    inside &= (
+        x * rows[index, _SECTOR] + y * rows[index, _SECTOR + 1] >= root(level) * rows[index, _SECTOR + 2]
+    )
+    for at in range(_CONES, ROW_LENGTH, 4):
+        inside &= (
+            dot((rows[index, at], rows[index, at + 1], rows[index, at + 2]), (x, y, z), 0)
+            >= distance * rows[index, at + 3]
+        )
+    return inside

@@ -1,0 +1,112 @@
+"""The heights of the ground and of the top surface, and what is shut inside buildings."""
+
+import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from umbracast.errors import InputError
+from umbracast.scene import space
+from umbracast.scene.observer import Observer
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats
+from umbracast.visibility.fields import field_row
+from umbracast.visibility.solids import solids_of
+
+_UP = np.array([0.0, 0, 1])
+#: Azimuths and elevations of the sky, in rounds: most places under something see it in the first.
+_SKY = [
+    (np.arange(8) * 45 + 7, np.full(8, 35)),
+    (np.arange(48) * 137.508, np.linspace(2, 80, 48)),
+]
+_SURVEY_SIDE = 24
+_NEARLY_ALL = 0.9
+#: A closed base is a slab, not a room, if it is lower than a door or this share of its width.
+_DOOR, _THIN = 2.0, 0.025
+#: A surface lies on the ground if it is less than a kerb above it, and less than this share of the width.
+_KERB, _FLUSH, _MOST_PAVINGS = 0.25, 0.002, 4
+
+
+class Ground:
+    """The ground is the lowest surface, or a road or lawn that is laid just over that.
+
+    A scene on a slab has the slab's top for its ground. Buildings that stand on nothing have a
+    level ground at their lowest point.
+    """
+
+    def __init__(self, scene: Scene) -> None:
+        self._occluders, self._bounds = solids_of(scene).occluders, scene.bounds
+        self._clearance = 20 * self._occluders.tolerance
+        self._on_slab = self._on_nothing = False
+        low, high = self._bounds[:, :2]
+        self._kerb = min(_KERB, _FLUSH * float((high - low).max()))
+        spots = (
+            low
+            + (high - low) * (np.mgrid[:_SURVEY_SIDE, :_SURVEY_SIDE].reshape(2, -1).T + 0.47) / _SURVEY_SIDE
+        )
+        lowest = self.heights(spots)
+        floors = np.c_[spots, lowest][np.isfinite(lowest)]
+        if len(floors) and self.is_enclosed(floors).mean() >= _NEARLY_ALL:
+            thickness = np.median(self._occluders.cast(floors, _UP)[0])
+            self._on_slab = bool(
+                thickness <= max(_DOOR, _THIN * (high - low).min()) and len(floors) > len(spots) / 2
+            )
+            self._on_nothing = not self._on_slab
+
+    def heights(self, spots: Floats) -> Floats:
+        """The ground's z under each (x, y); NaN where there is none."""
+        z = self._first_surface(spots, self._bounds[0, 2] - self._clearance, 1)
+        if self._on_slab:
+            z = np.where(np.isnan(upper := self._first_surface(spots, z, 1)), z, upper)
+        paved = np.flatnonzero(np.isfinite(z))
+        for _ in range(_MOST_PAVINGS):
+            rises = self._occluders.cast(np.c_[spots[paved], z[paved]], _UP, self._kerb)[0]
+            paved = paved[np.isfinite(rises)]
+            z[paved] += rises[np.isfinite(rises)]
+        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing else z
+
+    def tops(self, spots: Floats) -> Floats:
+        z = self._first_surface(spots, self._bounds[1, 2] + self._clearance, -1)
+        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing else z
+
+    def under(self, spots: Floats, what: str, *, top: bool = False) -> Floats:
+        """Heights for things that must have one."""
+        z = self.tops(spots) if top else self.heights(spots)
+        if np.isnan(z).any():
+            (x, y), ((west, south, _), (east, north, _)) = spots[np.isnan(z).argmax()], self._bounds
+            raise InputError(
+                f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); give it a z. "
+                f"The scene spans x {west:.12g} to {east:.12g} and y {south:.12g} to {north:.12g}"
+            )
+        return z
+
+    def is_enclosed(self, points: Floats) -> NDArray[np.bool_]:
+        """Whether no sky shows from just above each point, whichever way the walls are wound."""
+        raised, shut = points + self._clearance * _UP, np.arange(len(points))
+        for directions in _UP[None], *(space.bearing(*angles) for angles in _SKY):
+            fields = np.array([field_row(direction, parallel=True) for direction in directions])
+            shut = shut[self._occluders.count(raised[shut], None, fields) == 0]
+        enclosed = np.zeros(len(points), bool)
+        enclosed[shut] = True
+        return enclosed
+
+    def _first_surface(self, spots: Floats, start: Floats | float, way: int) -> Floats:
+        starts = np.c_[spots, np.broadcast_to(np.nan_to_num(start), len(spots))]
+        distances = self._occluders.cast(starts, way * _UP)[0]
+        return np.where(np.isfinite(distances), start + way * distances, np.nan)
+
+
+def ground_of(scene: Scene) -> Ground:
+    return scene.remember("ground_survey", solids_of(scene).occluders, lambda: Ground(scene))
+
+
+def stood(scene: Scene, observers: list[Observer]) -> list[Observer]:
+    """The observers, with copies that have a z in place of those that stand on the ground."""
+    standing = [index for index, observer in enumerate(observers) if observer.stands]
+    if not standing:
+        return observers
+    placed, spots = list(observers), np.array([observers[index].position for index in standing])
+    for index, (x, y), z in zip(standing, spots, ground_of(scene).under(spots, "observer"), strict=True):
+        placed[index] = observer = copy.copy(observers[index])
+        observer.position, observer.height = (x, y, z), observers[index].eye_height
+    return placed

@@ -1,0 +1,57 @@
+"""Runs short jobs on every core, with a progress bar once they take long, and stops on Ctrl-C."""
+
+import collections
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from umbracast.errors import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_PATIENCE = 2.0
+
+
+def thread_count() -> int:
+    """$UMBRACAST_THREADS, or else the cores that this process may use."""
+    given = os.environ.get("UMBRACAST_THREADS")
+    if given and not (given.isdecimal() and int(given)):
+        raise InputError(f"UMBRACAST_THREADS: expected a whole number above 0, got '{given}'")
+    return int(
+        given or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    )
+
+
+def run(work: Callable[[Job], Result], jobs: Sequence[Job], description: str) -> Iterator[Result]:
+    """The results in order. Only a few jobs are under way at once, so an interruption ends it soon."""
+    if len(jobs) < 2:
+        yield from map(work, jobs)
+        return
+    threads, began, show = thread_count(), None, None
+    with ExitStack() as stack:
+        pool = ThreadPoolExecutor(threads)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        waiting: collections.deque[Future[Result]] = collections.deque(
+            pool.submit(work, job) for job in jobs[: 4 * threads]
+        )
+        for done, _ in enumerate(jobs, 1):
+            yield waiting.popleft().result()
+            if done + len(waiting) < len(jobs):
+                waiting.append(pool.submit(work, jobs[done + len(waiting)]))
+            began = began or time.monotonic()  # the first job may have had to compile
+            if show is None and time.monotonic() - began > _PATIENCE and done < 0.7 * len(jobs):
+                show = _progress_bar(stack, description, len(jobs))
+            if show:
+                show(done)
+
+
+def _progress_bar(stack: ExitStack, description: str, total: int) -> Callable[[int], None]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = stack.enter_context(Progress(console=Console(stderr=True), redirect_stdout=False))
+    task = bar.add_task(description, total=total)
+    return lambda done: bar.update(task, completed=done)

@@ -1,0 +1,114 @@
+"""A scene's triangles as occluders, kept until the scene changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from umbracast.errors import InputError
+from umbracast.scene import space
+from umbracast.scene.material import Texture
+from umbracast.scene.mesh import MOST_TRIANGLES, Mesh
+from umbracast.scene.model import Placement
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.cutouts import WRAPS, Cutouts
+from umbracast.visibility.occluders import Occluders
+
+_SOLID_SHEET = Texture(np.ones((1, 1)))
+
+
+class Solids(NamedTuple):
+    occluders: Occluders
+    #: The placements whose triangles it holds, as indices into the scene's, and the first triangle of each.
+    placements: Integers
+    firsts: Integers
+
+    def owners(self, triangles: Integers) -> tuple[Integers, Integers]:
+        """Each triangle's index in `scene.meshes`, and its number among that mesh's copies; or -1."""
+        slots = np.searchsorted(self.firsts, triangles, "right") - 1
+        found = triangles >= 0
+        return np.where(found, np.r_[self.placements, -1][slots], -1), np.where(
+            found, triangles - np.r_[self.firsts, 0][slots], -1
+        )
+
+
+def solids_of(scene: Scene, *, for_light: bool = False) -> Solids:
+    """What blocks sight, or with `for_light` what casts shadows."""
+    placements = scene.placements()
+    for_light = for_light and not all(placement.casts for placement in placements)
+    key = tuple(placement.state for placement in placements)
+    return scene.remember(
+        "casters" if for_light else "solids", key, lambda: _gather(scene, placements, for_light)
+    )
+
+
+def blocks(mesh: Mesh) -> bool:
+    """Whether any of it can be as opaque as its cutoff."""
+    return mesh.material.coverage == "opaque" or mesh.material.opacity >= mesh.material.alpha_cutoff
+
+
+def world_triangles(placements: list[Placement]) -> tuple[Floats, Integers]:
+    """The vertices and faces of every copy of each, in that order."""
+    if (count := sum(placement.mesh.triangle_count for placement in placements)) > MOST_TRIANGLES:
+        raise InputError(f"the scene has {count:,} triangles, past the limit of {MOST_TRIANGLES:,}")
+    vertices: list[Floats] = [np.empty((0, 3))]
+    faces, first = [np.empty((0, 3), np.int32)], 0
+    for placement in placements:
+        mesh, matrices = placement.mesh, placement.matrices()
+        mesh.check()
+        vertices.append(space.transform(matrices, mesh.vertices).reshape(-1, 3))
+        starts = first + len(mesh.vertices) * np.arange(len(matrices), dtype=np.int32)
+        faces.append((mesh.faces + starts[:, None, None]).reshape(-1, 3))
+        first += len(vertices[-1])
+    return np.concatenate(vertices), np.concatenate(faces)
+
+
+def _has_holes(mesh: Mesh) -> bool:
+    material = mesh.material
+    textured = material.texture is not None and mesh.uv is not None and material.texture.has_alpha
+    fading = mesh.colors is not None and mesh.colors[:, 3].min() < 255
+    return material.coverage != "opaque" and material.alpha_cutoff > 0 and bool(textured or fading)
+
+
+def _gather(scene: Scene, placements: list[Placement], for_light: bool) -> Solids:
+    chosen = [
+        i
+        for i, placement in enumerate(placements)
+        if blocks(placement.mesh) and (placement.casts or not for_light)
+    ]
+    holed = {i: placements[i].mesh for i in chosen if _has_holes(placements[i].mesh)}
+    chosen.sort(key=lambda i: i not in holed)
+    counts = np.array([placements[i].mesh.triangle_count for i in chosen], int)
+    vertices, faces = world_triangles([placements[i] for i in chosen])
+    occluders = Occluders(vertices, faces, _cutouts(list(holed.values())), scene.bounds)
+    return Solids(occluders, np.array(chosen, int), np.cumsum(counts) - counts)
+
+
+def _cutouts(meshes: list[Mesh]) -> Cutouts:
+    corners, sheet_of = [np.empty((0, 3, 3))], [np.empty(0, np.int32)]
+    sheets, texels, starts = np.zeros((len(meshes), 6), np.int64), [np.empty(0, np.uint8)], {}
+    for index, mesh in enumerate(meshes):
+        material, count = mesh.material, len(mesh.vertices)
+        texture = material.texture if material.texture and mesh.uv is not None else _SOLID_SHEET
+        if id(texture.image) not in starts:
+            starts[id(texture.image)] = sum(map(len, texels))
+            texels.append(texture.image[..., 3].ravel())
+        height, width, _ = texture.image.shape
+        sheets[index] = (
+            starts[id(texture.image)],
+            width,
+            height,
+            *map(WRAPS.index, texture.wrap),
+            texture.smooth,
+        )
+        alpha = (
+            (np.ones(count) if mesh.colors is None else mesh.colors[:, 3] / 255)
+            * material.opacity
+            / material.alpha_cutoff
+        )
+        of_vertices = np.c_[np.zeros((count, 2)) if mesh.uv is None else mesh.uv, alpha]
+        corners.append(np.tile(of_vertices[mesh.faces], (mesh.triangle_count // len(mesh.faces), 1, 1)))
+        sheet_of.append(np.full(mesh.triangle_count, index, np.int32))
+    return Cutouts(
+        np.concatenate(corners, dtype=np.float32), np.concatenate(sheet_of), sheets, np.concatenate(texels)
+    )
