@@ -1,18 +1,11 @@
 import argparse
+import importlib
 import os
 import platform
 
 import umbracast as uc
-from benchmarks import commands, frames, loading, projection, viewer, visibility
 
-GROUPS = {
-    "frames": frames,
-    "projection": projection,
-    "visibility": visibility,
-    "loading": loading,
-    "commands": commands,
-    "viewer": viewer,
-}
+GROUPS = ["frames", "projection", "visibility", "loading", "commands", "viewer"]
 
 parser = argparse.ArgumentParser(description="Prints a Markdown table of timings.")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
@@ -21,5 +14,5 @@ chosen = parser.parse_args().groups or GROUPS
 print(f"{uc.Renderer().adapter}; {os.cpu_count()} cores; Python {platform.python_version()}\n")
 print("| Job | Umbracast | Beside | Ratio |\n|---|--:|--:|--:|")
 for name in chosen:
-    for row in GROUPS[name].rows():
+    for row in importlib.import_module(f"benchmarks.{name}").rows():
         print(row, flush=True)

@@ -82,4 +82,5 @@ def rows():
     yield f"| {name} | {shown(large)} | 1M and 1M {shown(small)} | {small / large:.3f}× |"
     with tempfile.TemporaryDirectory() as cache:
         for label in "the very first", "a later":
-            yield f"| A query in {label} process | {shown(seconds(partial(python, _FRESH, NUMBA_CACHE_DIR=cache)))} | | |"
+            taken = seconds(partial(python, _FRESH, NUMBA_CACHE_DIR=cache))
+            yield f"| A query in {label} process | {shown(taken)} | | |"

@@ -18,6 +18,9 @@ IMAGES = Path(__file__).parent / "images"
 uc.save_image(Comparison(still_life(), (600, 560)).draw(), IMAGES / "still-life.png")
 uc.save_image(uc.render(town()), IMAGES / "town.png")
 
+eyes = [uc.Observer(spot, height=4) for spot in ((0, 0), (-26, 13), (26, -13))]
+uc.viewshed(town(), eyes).save(IMAGES / "viewshed.png")
+
 canvas = RenderCanvas(size=(1400, 720), pixel_ratio=1)
 app = App(canvas, Session(town(), uc.OrbitControls(), "town", (1400, 720)))
 canvas.draw()

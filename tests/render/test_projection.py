@@ -194,6 +194,23 @@ def test_an_observers_overlay(renderer, settings, limits):
     assert (renderer.render(scene, view())[..., :2] != expected).any(-1)[judged].mean() < 0.0005
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_overlays_agree_with_exact_visibility_away_from_edges(renderer, seed):
+    rng = np.random.default_rng(seed)
+    eyes = [
+        uc.Observer((*rng.uniform(-5, 5, 2), 3), azimuth=(200, 140), range=8),
+        uc.Camera((*rng.uniform(3, 5, 2), 4), (0, 0, 0), vfov=40, size=(400, 300)),
+    ]
+    scene = unlit(*clutter(rng), *(uc.ViewshedOverlay(eye, opacity=1) for eye in eyes))
+    hit, points, _ = reference.surfaces(scene, view())
+    seen = np.zeros_like(hit)
+    seen[hit] = uc.count_visible(scene, eyes, points[hit]) > 0
+    green = (renderer.render(scene, view())[..., :3] == (0, 255, 0)).all(-1)
+    judged = reference.settled(hit * 1 + seen) & hit
+    assert 0.2 < seen[judged].mean() < 0.95
+    assert (green != seen)[judged].mean() < 0.0005
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_overlays_combine_as_seen_by_any(renderer, order):
     walls = [uc.box((0.1, 20, 3), translation=(x, 0, 1.5), cast_shadow=False) for x in (-1, 1)]

@@ -42,7 +42,7 @@ from umbracast.visibility.shadows import (
     slack_for,
 )
 
-GROUPS = 8
+GROUPS = 4
 TILE = GROUPS * WIDTH
 #: A stack holds at most fifteen entries for each level of the tree.
 STACK = 2048
