@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import statistics
 import subprocess
 import sys
@@ -58,7 +57,7 @@ def session(file, seconds=6):
                     send("pointer_move", x=900 + 90 * (arrivals[-1] - arrivals[0]), y=310)
                     arrivals.append(next_frame())
         finally:
-            viewer.send_signal(signal.SIGINT)
+            viewer.terminate()
     return arrivals[0] - began, (arrivals[-1] - arrivals[0]) / (len(arrivals) - 1)
 
 
