@@ -2,6 +2,7 @@ from .analysis.places import Grid as Grid
 from .analysis.places import Samples as Samples
 from .analysis.places import face_samples as face_samples
 from .analysis.places import grid as grid
+from .analysis.results import Clearance as Clearance
 from .analysis.results import Faces as Faces
 from .analysis.results import Raster as Raster
 from .analysis.sight import Hits as Hits
@@ -10,6 +11,7 @@ from .analysis.sight import first_hit as first_hit
 from .analysis.sight import hidden_by as hidden_by
 from .analysis.sight import visible as visible
 from .analysis.viewsheds import face_viewshed as face_viewshed
+from .analysis.viewsheds import height_needed as height_needed
 from .analysis.viewsheds import viewshed as viewshed
 from .errors import GraphicsError as GraphicsError
 from .errors import InputError as InputError
@@ -18,6 +20,7 @@ from .errors import UmbracastWarning as UmbracastWarning
 from .io.depth_png import load_depth as load_depth
 from .io.depth_png import save_depth as save_depth
 from .io.feeds.mailbox import FeedStatus as FeedStatus
+from .io.geo.elevation import load_terrain as load_terrain
 from .io.images import load_image as load_image
 from .io.images import save_image as save_image
 from .io.loading import load as load
@@ -28,6 +31,7 @@ from .io.spots import load_observers as load_observers
 from .render.renderer import Renderer as Renderer
 from .render.renderer import render as render
 from .scene.camera import Camera as Camera
+from .scene.geo.terrain import Terrain as Terrain
 from .scene.lights import DirectionalLight as DirectionalLight
 from .scene.lights import Light as Light
 from .scene.lights import PointLight as PointLight

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from umbracast.errors import InputError, about
 from umbracast.scene import space, values
+from umbracast.scene.geo import earth, lattice
+from umbracast.scene.geo.local import Local
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
-from umbracast.visibility.ground import ground_of
+from umbracast.visibility import standing
 from umbracast.visibility.solids import world_triangles
 
 MOST_CELLS, MOST_SAMPLES = 40_000_000, 15_000_000
@@ -19,20 +22,39 @@ _USUAL_CELLS, _USUAL_SAMPLES = 1_000_000, 200_000
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Square cells, in rows from north to south."""
+    """Cells on a map. A terrain's are its own, and others run in rows from north to south."""
 
-    west: float
-    north: float
-    resolution: float
+    #: Takes a column, a row and 1 to x and y, from the first cell's corner.
+    transform: Floats
+    crs: str | None
     #: The surface's z at each cell's centre; NaN where there is none.
     heights: Floats
 
-    def points(self, height: float = 0, cells: ArrayLike | None = None) -> Floats:
+    def points(self, height: ArrayLike = 0, cells: ArrayLike | None = None) -> Floats:
         """The centres, `height` above the surface, of the chosen cells or else of all that have a surface."""
         chosen = np.isfinite(self.heights) if cells is None else np.asarray(cells)
-        rows, columns = np.nonzero(chosen)
-        x, y = self.west + (columns + 0.5) * self.resolution, self.north - (rows + 0.5) * self.resolution
-        return np.stack([x, y, self.heights[chosen] + height], 1)
+        z = np.add(self.heights[chosen], height, dtype=float)
+        return np.column_stack([lattice.centres(self.transform, *np.nonzero(chosen)), z])
+
+    def part(self, rows: slice, columns: slice) -> "Grid":
+        return Grid(lattice.of_window(self.transform, rows, columns), self.crs, self.heights[rows, columns])
+
+    def steps(self, row: float | None = None) -> Floats:
+        """Columns of the metres east and north from a cell to the next in its row, and to the next row."""
+        middle = np.subtract(self.heights.shape, 1) / 2
+        at = lattice.centres(self.transform, middle[0] if row is None else row, middle[1])
+        return np.asarray(earth.metres_from(self.crs, *at) @ self.transform[:, :2])
+
+    @property
+    def resolution(self) -> float:
+        """The side in metres of a square as large as the middle cell."""
+        return math.sqrt(abs(np.linalg.det(self.steps())))
+
+    def area_of(self, cells: NDArray[Any]) -> float:
+        """The square metres, seen from above, of the cells that are not 0."""
+        rows = np.linspace(0, len(cells) - 1, 17)  # in degrees, cells shrink towards the poles
+        areas = np.interp(range(len(cells)), rows, [abs(np.linalg.det(self.steps(row))) for row in rows])
+        return float(areas @ [np.count_nonzero(row) for row in cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,34 +77,44 @@ def grid(
     It covers the scene, or `bounds`: west, south, east and north. Cell edges fall on multiples of
     `resolution`, which by default gives about a million cells.
     """
+    top, (low, high) = is_top(on), area_of(_checked(scene), bounds)
+    # Cells on a map grid follow its own metres.
+    units = np.ones(2) if earth.in_metres(scene.crs, *low) else Local(scene).stretch
+    size = (high - low) * units
+    side = _resolution(resolution, math.sqrt(size.prod() / _USUAL_CELLS))
+    count = float((size / side + 1).prod())
+    if count > MOST_CELLS:
+        raise InputError(_too_fine(side, count, MOST_CELLS, "cells"))
+    step = side / units
+    (west, south), (east, north) = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
+    transform = np.array([[1, 0, west], [0, -1, north]]) * step[:, None]
+    layout = Grid(transform, scene.crs, np.zeros((max(int(north - south), 1), max(int(east - west), 1))))
+    layout.heights.flat[:] = standing.heights(scene, layout.points()[:, :2], top=top)
+    return layout
+
+
+def is_top(on: str) -> bool:
     with about("on"):
-        on = values.choice("ground", "top")(on)
+        return values.choice("ground", "top")(on) == "top"
+
+
+def area_of(scene: Scene, bounds: ArrayLike | None) -> Floats:
+    """Rows of west and south, and of east and north."""
     with about("bounds"):
-        low, high = (
-            _checked(scene).bounds[:, :2] if bounds is None else values.floats(4)(bounds).reshape(2, 2)
-        )
-        if (high <= low).any():
+        box = scene.bounds[:, :2] if bounds is None else values.floats(4)(bounds).reshape(2, 2)
+        if (box[1] <= box[0]).any():
             raise InputError(
                 "there is no area between west, south, east and north"
                 if bounds is not None
                 else "the scene covers no ground"
             )
-    step = _resolution(resolution, math.sqrt((high - low).prod() / _USUAL_CELLS))
-    count = float(((high - low) / step + 1).prod())
-    if count > MOST_CELLS:
-        raise InputError(_too_fine(step, count, MOST_CELLS, "cells"))
-    (west, south), (east, north) = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
-    layout = Grid(
-        west * step, north * step, step, np.zeros((max(int(north - south), 1), max(int(east - west), 1)))
-    )
-    ground, spots = ground_of(_checked(scene)), layout.points()[:, :2]
-    layout.heights.flat[:] = ground.heights(spots) if on == "ground" else ground.tops(spots)
-    return layout
+    return box
 
 
 def face_samples(scene: Scene, resolution: float | None = None) -> Samples:
     """Every face, façades included, cut into triangles of at most `resolution`² square metres."""
-    vertices, faces = world_triangles(_checked(scene).placements())
+    local = Local(_checked(scene))
+    vertices, faces = world_triangles(local.exact.placements())
     corners = vertices[faces]
     normals: Floats = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1) / 2
@@ -105,7 +137,7 @@ def face_samples(scene: Scene, resolution: float | None = None) -> Samples:
         corners = np.concatenate([np.stack([a, (a + b) / 2, c], 1), np.stack([(a + b) / 2, b, c], 1)])
         normals, areas = np.tile(normals[large], (2, 1)), np.tile(areas[large] / 2, 2)
     corners, normals, areas = map(np.concatenate, zip(*done, strict=True))
-    return Samples(corners.mean(1), normals, areas, corners)
+    return Samples(local.positions(corners.mean(1)), normals, areas, local.positions(corners))
 
 
 def round_length(length: float) -> float:
@@ -115,7 +147,7 @@ def round_length(length: float) -> float:
 
 
 def _checked(scene: Scene) -> Scene:
-    if not values.instance_of(Scene)(scene).placements():
+    if not values.instance_of(Scene)(scene).meshes and not scene.terrain:
         raise InputError("the scene has no meshes")
     return scene
 

@@ -10,6 +10,8 @@ from umbracast.analysis.viewpoints import placed_viewpoints, position_of, row_of
 from umbracast.errors import InputError, about
 from umbracast.scene import space, values
 from umbracast.scene.camera import Camera
+from umbracast.scene.geo.earth import CURVATURE
+from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
@@ -25,9 +27,12 @@ class Hits(NamedTuple):
     #: NaN where nothing is hit.
     points: Floats
     #: Indices into `scene.meshes`, that mesh's `instances` and its `faces`; -1 where nothing is hit.
+    #: A terrain counts as one more mesh, after the last.
     meshes: Integers
     instances: Integers
     faces: Integers
+    #: The id of the building or other object, where its mesh has `ids`; otherwise "".
+    ids: NDArray[np.object_]
 
 
 def visible(
@@ -41,14 +46,26 @@ def visible(
 
 
 def count_visible(
-    scene: Scene, viewpoints: Iterable[Viewpoint], points: ArrayLike, *, normals: ArrayLike | None = None
+    scene: Scene,
+    viewpoints: Iterable[Viewpoint],
+    points: ArrayLike,
+    *,
+    normals: ArrayLike | None = None,
+    curvature: float = CURVATURE,
 ) -> Integers:
     """How many of the viewpoints reach each point. One call for many is faster than many calls."""
     with about("points"):
         at = values.points(points)
     with about("normals"):
         facing = None if normals is None else _like(at, values.points(normals))
-    placed = placed_viewpoints(scene, viewpoints)
+    placed, local = placed_viewpoints(scene, viewpoints), Local(scene, curvature)
+    return count_in_metres(local.exact, [local.viewpoint(each) for each in placed], local.points(at), facing)
+
+
+def count_in_metres(
+    scene: Scene, placed: list[Viewpoint], at: Floats, facing: Floats | None = None
+) -> Integers:
+    """The same, once all is checked and has been through `Local`."""
     counts = np.zeros(len(at), np.int32)
     for for_light in True, False:
         plain = [
@@ -67,7 +84,9 @@ def hidden_by(scene: Scene, viewpoint: Viewpoint, points: ArrayLike) -> Hits:
     with about("points"):
         at = values.points(points)
     (placed,) = placed_viewpoints(scene, [viewpoint])
-    return _hits(scene, at, *_lines_to(placed, at), for_light=isinstance(placed, Light))
+    local = Local(scene)
+    at = local.points(at)
+    return _hits(local, at, *_lines_to(local.viewpoint(placed), at), for_light=isinstance(placed, Light))
 
 
 def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
@@ -75,14 +94,15 @@ def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
     with about("scene"):
         values.instance_of(Scene)(scene)
     with about("starts"):
-        origins = values.points(starts)
+        local = Local(scene)
+        origins = local.points(values.points(starts))
     with about("directions"):
         ways = values.points(directions)
         if not ways.any(1).all():
             raise InputError(f"a zero vector in row {ways.any(1).argmin()} points nowhere")
         if len(origins) == 1:
             origins = np.broadcast_to(origins, ways.shape)
-        return _hits(scene, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
+        return _hits(local, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
 
 
 def _like(points: Floats, vectors: Floats) -> Floats:
@@ -121,12 +141,17 @@ def _lines_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | fl
 
 
 def _hits(
-    scene: Scene, starts: Floats, directions: Floats, lengths: Floats | float, *, for_light: bool
+    local: Local, starts: Floats, directions: Floats, lengths: Floats | float, *, for_light: bool
 ) -> Hits:
+    scene = local.exact
     solids = solids_of(scene, for_light=for_light)
     distances, triangles = solids.occluders.cast(starts, directions, lengths)
     meshes, numbers = solids.owners(triangles)
     instances, faces = np.divmod(numbers, np.array([*(len(mesh.faces) for mesh in scene.meshes), 1])[meshes])
     found = meshes >= 0
     points = starts + np.where(found, distances, np.nan)[:, None] * directions
-    return Hits(distances, points, meshes, instances, np.where(found, faces, -1))
+    ids = np.full(len(starts), "", object)
+    for index, mesh in enumerate(scene.meshes):
+        if mesh.objects is not None and mesh.ids is not None:
+            ids[meshes == index] = mesh.ids[mesh.objects[faces[meshes == index]]]
+    return Hits(distances, local.positions(points), meshes, instances, np.where(found, faces, -1), ids)

@@ -15,7 +15,7 @@ from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.visibility.fields import field_row
-from umbracast.visibility.ground import stood
+from umbracast.visibility.standing import stood
 
 _UP = np.array([0.0, 0, 1])
 

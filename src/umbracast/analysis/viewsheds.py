@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from umbracast.analysis import places
-from umbracast.analysis.results import Faces, Raster
+from umbracast.analysis import places, terrains
+from umbracast.analysis.results import Clearance, Faces, Raster
 from umbracast.analysis.sight import count_visible
 from umbracast.analysis.viewpoints import placed_viewpoints, position_of
 from umbracast.errors import InputError, about, warn
 from umbracast.scene import space, values
+from umbracast.scene.geo import earth
+from umbracast.scene.geo.local import Local
 from umbracast.scene.observer import Observer
 from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
-from umbracast.scene.values import Floats
-from umbracast.visibility.ground import ground_of
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.standing import is_enclosed
 
 Viewpoints = Viewpoint | Iterable[Viewpoint]
 
@@ -24,7 +26,7 @@ def viewshed(
     scene: Scene,
     observers: Viewpoints,
     target_height: float = 0,
-    curvature: float = 6 / 7,
+    curvature: float = earth.CURVATURE,
     *,
     resolution: float | None = None,
     on: str = "ground",
@@ -33,51 +35,88 @@ def viewshed(
     """How many of the observers see each cell of a grid, `target_height` above the "ground" or the "top".
 
     Ground inside buildings is left out, unless that is where the observers are. Without `bounds`
-    the grid covers the scene, as far as the observers' ranges reach. `curvature` is the share of
-    the Earth's that counts; a scene with no place on the Earth is taken as it is modelled.
+    the grid covers the scene, as far as the observers' ranges reach. A terrain keeps its own grid,
+    unless there is a `resolution`. `curvature` is the share of the Earth's that counts; a scene with
+    no place on the Earth is taken as it is modelled.
     """
     with about("target_height"):
         target_height = values.finite(target_height)
-    with about("curvature"):
-        values.finite(curvature)
     placed, eyes = _observers(scene, observers)
+    indoors, top = _indoors(scene, placed, eyes), places.is_top(on)
+    if scene.terrain and resolution is None:
+        study = terrains.Study(scene, curvature, top=top, bounds=bounds)
+        return Raster(
+            study.counts(placed, target_height), study.grid, target_height, len(placed), study.own(eyes)
+        )
+
+    def count(viewpoints: list[Viewpoint], cells: NDArray[np.bool_]) -> Integers:
+        return count_visible(scene, viewpoints, layout.points(target_height, cells), curvature=curvature)
+
     layout = places.grid(
         scene, resolution, on=on, bounds=_in_range(scene, placed) if bounds is None else bounds
     )
-    cells, ground = np.isfinite(layout.heights), ground_of(scene)
-    indoors = _indoors(scene, placed, eyes)
-    if on.strip().lower() == "ground" and len(indoors) < len(placed):
+    cells = np.isfinite(layout.heights)
+    if not top and len(indoors) < len(placed):
         shut = np.zeros_like(cells)
-        shut[cells] = ground.is_enclosed(layout.points())
-        shut[shut] = count_visible(scene, indoors, layout.points(target_height, shut)) == 0
+        shut[cells] = is_enclosed(scene, layout.points())
+        shut[shut] = count(indoors, shut) == 0
         cells &= ~shut
     if not cells.any():
         raise InputError("there is no open ground to look at; try the top surface")
     counts = np.zeros(cells.shape, np.int32)
-    counts[cells] = count_visible(scene, placed, layout.points(target_height, cells))
+    counts[cells] = count(placed, cells)
     return Raster(np.ma.MaskedArray(counts, ~cells), layout, target_height, len(placed), eyes)
 
 
-def face_viewshed(scene: Scene, observers: Viewpoints, *, resolution: float | None = None) -> Faces:
+def height_needed(
+    scene: Scene,
+    observers: Viewpoints,
+    curvature: float = earth.CURVATURE,
+    *,
+    on: str = "ground",
+    bounds: ArrayLike | None = None,
+) -> Clearance:
+    """How far above each of a terrain's cells a target must be, for any of the observers to see it."""
+    placed, eyes = _observers(scene, observers)
+    if not scene.terrain:
+        raise InputError("the height needed is worked out on a terrain, and the scene has none")
+    _indoors(scene, placed, eyes)
+    study = terrains.Study(scene, curvature, top=places.is_top(on), bounds=bounds)
+    return Clearance(study.heights_needed(placed), study.grid, study.own(eyes))
+
+
+def face_viewshed(
+    scene: Scene,
+    observers: Viewpoints,
+    *,
+    resolution: float | None = None,
+    curvature: float = earth.CURVATURE,
+) -> Faces:
     """How many of the observers see each piece of the meshes' faces, from whichever side.
 
     Faces shut inside solids, such as the undersides of buildings, are left out, unless that is
     where the observers are.
     """
     placed, eyes = _observers(scene, observers)
-    samples, ground = places.face_samples(scene, resolution), ground_of(scene)
-    counts = count_visible(scene, placed, samples.points)
-    step = 1e-4 * space.diagonal(scene.bounds) * samples.normals
-    open_front, open_back = (~ground.is_enclosed(samples.points + way * step) for way in (1, -1))
+    samples, local = places.face_samples(scene, resolution), Local(scene)
+    counts = count_visible(scene, placed, samples.points, curvature=curvature)
+    step = 1e-4 * space.diagonal(local.exact.bounds) * samples.normals
+    sides = local.positions(local.points(samples.points) + np.array([step, -step]))
+    open_front, open_back = (~is_enclosed(scene, side) for side in sides)
     kept = open_front | open_back | (counts > 0) | (len(_indoors(scene, placed, eyes)) == len(placed))
     # The result is drawn just off the side that is out in the open, or failing that towards an observer.
-    toward = np.einsum("ij,ij->i", eyes[0] - samples.points, step) > 0 if len(eyes) else open_front
-    lifts = np.where(np.where(open_front != open_back, open_front, toward)[:, None], step, -step)
+    toward = (
+        np.einsum("ij,ij->i", local.points(eyes[0]) - local.points(samples.points), step) > 0
+        if len(eyes)
+        else open_front
+    )
+    lifts = np.where(np.where(open_front != open_back, open_front, toward)[:, None], *sides) - samples.points
     return Faces(
         counts[kept],
         places.Samples(*(array[kept] for array in vars(samples).values())),
         lifts[kept],
         len(placed),
+        scene.crs,
     )
 
 
@@ -89,7 +128,7 @@ def _observers(scene: Scene, given: Viewpoints) -> tuple[list[Viewpoint], Floats
 
 
 def _indoors(scene: Scene, placed: list[Viewpoint], eyes: Floats) -> list[Viewpoint]:
-    shut = ground_of(scene).is_enclosed(eyes)
+    shut = is_enclosed(scene, eyes)
     if shut.any():
         x, y, _ = eyes[shut.argmax()]
         others = f", and so are {shut.sum() - 1} more" * int(shut.sum() > 1)
@@ -103,6 +142,7 @@ def _in_range(scene: Scene, placed: list[Viewpoint]) -> Floats | None:
     ranged = [each for each in placed if isinstance(each, Observer) and each.range]
     if len(ranged) < len(placed):
         return None
-    reached = space.box_of(np.array([each.eye[:2] + np.array([[-1], [1]]) * each.range for each in ranged]))
+    ways = np.array([[-1], [1]]) / Local(scene).stretch
+    reached = space.box_of(np.array([each.eye[:2] + ways * each.range for each in ranged]))
     box = np.clip(reached, *scene.bounds[:, :2])
     return box.ravel() if (box[1] > box[0]).all() else None

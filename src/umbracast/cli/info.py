@@ -1,26 +1,28 @@
 """`umbracast info`"""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
 import umbracast as uc
-from umbracast.cli.options import Units, Up
+from umbracast.cli.opening import Opening, opens_files
 
 
+@opens_files
 def info(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A model or a scene .toml.")] = None,
-    up: Up = None,
-    units: Units = None,
+    opening: Opening,
 ) -> None:
     """Say what a file holds.
 
     Also the axes and units assumed, and the graphics adapter in use.
     """
-    rows = [("File", str(file)), *_contents(uc.load(file, up=up, units=units))] if file else []
+    rows = (
+        [*(("File", str(file)) for file in opening.files), *_contents(opening.load())]
+        if opening.files
+        else []
+    )
     try:
         rows.append(("Adapter", uc.Renderer().adapter))
     except uc.GraphicsError as error:
@@ -30,9 +32,34 @@ def info(
 
 
 def _contents(scene: "uc.Scene") -> Iterable[tuple[str, str]]:
+    from umbracast.analysis.places import Grid
+    from umbracast.scene.geo import earth
+    from umbracast.scene.geo.local import Local
+
     for source in (model.source for model in scene.all_of(uc.Model) if model.source):
-        unit = source.units if isinstance(source.units, str) else f"{source.units:g} m"
-        yield "Model", f"{source.file.name}, taken as {source.up} up, in units of {unit}"
+        if up := source.options.get("up"):
+            given = source.options["units"]
+            unit = given if isinstance(given, str) else f"{given:g} m"
+            yield (
+                "Model",
+                f"{source.file.name}, taken as {up} up, in units of {unit}",
+            )
+    if terrain := scene.terrain:
+        (rows, columns), side = (
+            terrain.heights.shape,
+            Grid(terrain.transform, terrain.crs, terrain.heights).resolution,
+        )
+        lowest, highest = terrain.bounds[:, 2]
+        yield (
+            "Terrain",
+            f"{columns:,} x {rows:,} cells of {side:.3g} m, from {lowest:.6g} to {highest:.6g} m high",
+        )
+    if scene.crs:
+        longitude, latitude = scene.lonlat(scene.bounds.mean(0)[:2])
+        yield "CRS", earth.name_of(scene.crs)
+        yield "Place", f"longitude {longitude:.6f}, latitude {latitude:.6f}"
+        north = math.degrees(math.atan2(*earth.metres_from(scene.crs, *scene.bounds.mean(0)[:2])[:, 1]))
+        yield "Grid north", f"{round(north, 2) + 0:g} degrees clockwise from true north"
     meshes, (low, high) = scene.meshes, scene.bounds
     copies = sum(1 if mesh.instances is None else len(mesh.instances) for mesh in meshes)
     materials = {mesh.material for mesh in meshes}
@@ -43,7 +70,11 @@ def _contents(scene: "uc.Scene") -> Iterable[tuple[str, str]]:
     yield "Triangles", f"{scene.triangle_count:,}"
     yield "Materials", f"{len(materials):,}"
     yield "Textures", f"{len(images):,}"
-    yield "Size", " x ".join(f"{side:.6g}" for side in high - low) + " m (x east, y north, z up)"
+    yield (
+        "Size",
+        " x ".join(f"{side:.6g}" for side in (high - low) * (*Local(scene).stretch, 1))
+        + " m (x east, y north, z up)",
+    )
     yield "Bounds", f"{_point(low)} to {_point(high)}"
     kinds = Counter(type(light).__name__ for light in scene.lights)
     yield (
@@ -61,4 +92,4 @@ def _contents(scene: "uc.Scene") -> Iterable[tuple[str, str]]:
 
 
 def _point(point: Iterable[float]) -> str:
-    return f"({', '.join(f'{round(value, 4) + 0:.12g}' for value in point)})"
+    return f"({', '.join(f'{round(value, 6) + 0:.12g}' for value in point)})"

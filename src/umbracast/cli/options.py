@@ -13,13 +13,6 @@ def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A model (glTF, GLB, OBJ, PLY, STL) or a scene .toml.")
-]
-Up = Annotated[str | None, option("AXIS", "The model's upward axis. By default y for glTF and OBJ, else z.")]
-Units = Annotated[
-    str | None, option("UNIT", "The model's units: m (default), cm, mm, km, in, ft, or a factor.")
-]
 Size = Annotated[
     str | None, option("WxH", "The picture's size in pixels. By default the camera's, or 1280x720.")
 ]

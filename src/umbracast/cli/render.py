@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import umbracast as uc
-from umbracast.cli.options import Azimuth, File, Height, Pitch, Reach, Result, Size, Units, Up, option
+from umbracast.cli.opening import Opening, opens_files
+from umbracast.cli.options import Azimuth, Height, Pitch, Reach, Result, Size, option
 from umbracast.errors import InputError, about
 
 
@@ -18,8 +19,9 @@ class Draw(StrEnum):
     SHADOW_MAP = "shadow-map"
 
 
+@opens_files
 def render(
-    file: File,
+    opening: Opening,
     output: Annotated[
         Path | None,
         option("FILE", "A .png, .jpg, .mp4 or .gif. By default FILE's name, as .png here.", "--output", "-o"),
@@ -73,8 +75,6 @@ def render(
     opacity: Annotated[float | None, option("SHARE", "The opacity of their paint, from 0 to 1.")] = None,
     outline: Annotated[bool, typer.Option("--outline", help="Draw their frustum or sector.")] = False,
     result: Result = None,
-    up: Up = None,
-    units: Units = None,
 ) -> None:
     """Draw a model or scene as a picture or a movie."""
     from umbracast.cli import outputs, setup
@@ -82,16 +82,16 @@ def render(
     from umbracast.io.images import STILL_SUFFIXES
     from umbracast.io.movies import MOVIE_SUFFIXES
 
-    output = output or Path(f"{file.stem}.png")
+    output = output or Path(f"{opening.name}.png")
     suffix = output_suffix(
         output, (*STILL_SUFFIXES, *MOVIE_SUFFIXES) if draw == Draw.PICTURE else (".npy", ".png")
     )
     with setup.guarding_inputs(output):
-        scene = uc.load(file, up=up, units=units)
+        scene = opening.load()
         renderer = uc.Renderer(antialias=antialias)
-        painters = setup.projector(scene, renderer, project, origin, toward, fov, loop) + setup.overlay(
-            scene, observer, setup.observer_settings(height, None, azimuth, pitch)
-        )
+        painters = setup.projector(
+            scene, opening, renderer, project, origin, toward, fov, loop
+        ) + setup.overlay(scene, opening, observer, setup.observer_settings(height, None, azimuth, pitch))
         setup.add_result(scene, result)
     if not painters and (reach or opacity is not None or outline):
         raise InputError("--range, --opacity and --outline need --project or --observer")
@@ -102,7 +102,9 @@ def render(
     setup.shadows(
         scene, shadow, light_size, pcf_radius=pcf_radius, pattern=pattern, samples=samples, map_size=map_size
     )
-    setup.aim(scene, size, view, position, target, vfov, orthographic=orthographic, turntable=turntable)
+    setup.aim(
+        scene, opening, size, view, position, target, vfov, orthographic=orthographic, turntable=turntable
+    )
     if turntable and scene.camera:
         with about("--duration"):
             scene.camera.orbit = uc.Orbit() if duration is None else uc.Orbit(duration)

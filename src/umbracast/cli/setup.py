@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import umbracast as uc
+from umbracast.cli.opening import Opening
 from umbracast.cli.options import numbers, size_of
 from umbracast.errors import InputError, about
 from umbracast.io.files import recording_reads
 from umbracast.io.models import load_model
 from umbracast.scene import space, staging
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
+from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import DirectionalLight
 from umbracast.scene.lights import aim as direction_to
 from umbracast.scene.material import tint
@@ -65,6 +67,7 @@ def shadows(scene: Scene, shadow: str | None, light_size: float | None, **settin
 
 def aim(
     scene: Scene,
+    opening: Opening,
     size: str | None,
     view: str | None,
     position: str | None,
@@ -83,11 +86,11 @@ def aim(
     pixels = size_of(size) if size else own.size if own else DEFAULT_SIZE
     if position and not own:
         with about("--position"):
-            camera = Camera(numbers(position, "--position", "X,Y,Z"), scene.bounds.mean(0), size=pixels)
+            camera = Camera(opening.position(position, "--position"), scene.bounds.mean(0), size=pixels)
     elif view or orthographic or not own:
         azimuth, elevation = numbers(view, "--view", "AZ,EL") if view else (staging.FRONT, None)
         if own and not view:
-            azimuth, elevation = space.angles(-own.axes[2])
+            azimuth, elevation = space.angles(-Local(scene).viewpoint(own).axes[2])
         camera = staging.frame(
             scene,
             pixels,
@@ -105,8 +108,8 @@ def aim(
     assign(
         camera,
         vfov=vfov,
-        position=position and numbers(position, "--position", "X,Y,Z"),
-        target=target and numbers(target, "--target", "X,Y,Z"),
+        position=opening.position(position, "--position") if position else None,
+        target=opening.position(target, "--target") if target else None,
     )
     direction_to(camera.position, camera.target)
     scene.camera = camera
@@ -114,6 +117,7 @@ def aim(
 
 def projector(
     scene: Scene,
+    opening: Opening,
     renderer: "uc.Renderer",
     source: str | None,
     origin: str | None,
@@ -125,8 +129,8 @@ def projector(
         return []
     if not (source and origin):
         raise InputError("a projector needs both --project SOURCE and --from X,Y,Z")
-    target = numbers(toward, "--to", "X,Y,Z") if toward else scene.bounds.mean(0)
-    added = Projector(Camera(numbers(origin, "--from", "X,Y,Z"), target, hfov=fov), source, loop=loop)
+    target = opening.position(toward, "--to") if toward else scene.bounds.mean(0)
+    added = Projector(Camera(opening.position(origin, "--from"), target, hfov=fov), source, loop=loop)
     if not isinstance(added.source, tuple) and (size := renderer.status(added).size):
         added.camera.fit_to(size)
     return [scene.add(added)]
@@ -146,14 +150,14 @@ def observer_settings(
     return {name: value for name, value in given.items() if value is not None}
 
 
-def observer_at(position: str, settings: dict[str, Any]) -> Observer:
-    return Observer(numbers(position, "--observer", "X,Y[,Z]"), **settings)
+def observer_at(opening: Opening, position: str, settings: dict[str, Any]) -> Observer:
+    return Observer(opening.position(position, "--observer", "X,Y[,Z]"), **settings)
 
 
-def overlay(scene: Scene, position: str | None, settings: dict[str, Any]) -> list[Paint]:
+def overlay(scene: Scene, opening: Opening, position: str | None, settings: dict[str, Any]) -> list[Paint]:
     if settings and not position:
         raise InputError("--height, --azimuth and --pitch need --observer")
-    return [scene.add(ViewshedOverlay(observer_at(position, settings)))] if position else []
+    return [scene.add(ViewshedOverlay(observer_at(opening, position, settings)))] if position else []
 
 
 def add_result(scene: Scene, file: Path | None) -> None:

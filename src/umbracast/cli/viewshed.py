@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import umbracast as uc
-from umbracast.cli.options import Azimuth, File, Height, Pitch, Reach, Units, Up, numbers, option
+from umbracast.cli.opening import Opening, opens_files
+from umbracast.cli.options import Azimuth, Height, Pitch, Reach, numbers, option
 from umbracast.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,8 +21,9 @@ class On(StrEnum):
     FACES = "faces"
 
 
+@opens_files
 def viewshed(
-    file: File,
+    opening: Opening,
     observer: Annotated[
         list[str] | None, option("X,Y[,Z]", "An eye, which with no Z stands on the ground. Repeat for more.")
     ] = None,
@@ -39,8 +41,13 @@ def viewshed(
     target_height: Annotated[float, option("METRES", "Look at this height above the surface.")] = 0,
     resolution: Annotated[float | None, option("METRES", "The side of a cell or sample.")] = None,
     bounds: Annotated[str | None, option("W,S,E,N", "The part of the scene to cover.")] = None,
-    up: Up = None,
-    units: Units = None,
+    curvature: Annotated[
+        float,
+        option("SHARE", "Of the Earth's curvature: by default 6/7, which allows for refraction; 0 is flat."),
+    ] = 6 / 7,
+    height_needed: Annotated[
+        bool, typer.Option("--height-needed", help="Give the height at which a target on a terrain is seen.")
+    ] = False,
 ) -> None:
     """Work out exactly what observers see."""
     from umbracast.analysis import results
@@ -49,33 +56,45 @@ def viewshed(
     from umbracast.io.spots import read_points
 
     suffixes = (".csv",) if points else results.FACE_SUFFIXES if on == On.FACES else results.RASTER_SUFFIXES
+    if height_needed and (on == On.FACES or points or target_height or resolution):
+        raise InputError(
+            "--height-needed cannot go with --on faces, --points, --target-height or --resolution"
+        )
     outputs = output or [
-        Path(f"{file.stem}-viewshed{'.csv' if points else '.glb' if on == On.FACES else '.png'}")
+        Path(f"{opening.name}-viewshed{'.csv' if points else '.glb' if on == On.FACES else '.png'}")
     ]
     for path in outputs:
-        output_suffix(path, suffixes)
+        output_suffix(path, results.CLEARANCE_SUFFIXES if height_needed else suffixes)
     if on == On.FACES and (points or bounds or target_height):
         raise InputError("--on faces cannot go with --points, --bounds or --target-height")
     limits = setup.observer_settings(height, reach, azimuth, pitch)
     with setup.guarding_inputs(*outputs):
-        scene = uc.load(file, up=up, units=units)
-        eyes: list[Any] = [setup.observer_at(text, limits) for text in observer or ()]
-        eyes += uc.load_observers(observers, **limits) if observers else []
+        scene = opening.load()
+        eyes: list[Any] = [setup.observer_at(opening, text, limits) for text in observer or ()]
+        eyes += uc.load_observers(observers, crs=opening.typed_in, **limits) if observers else []
         targets = read_points(points) if points else None
     eyes = eyes or [_with_limits(overlay, limits) for overlay in scene.all_of(uc.ViewshedOverlay)]
     if not eyes:
         raise InputError("say where to look from, with --observer X,Y or --observers FILE.csv")
 
     if targets:
-        _save_points(scene, eyes, targets, on, target_height, outputs)
+        placed = targets._replace(crs=targets.crs or opening.typed_in)
+        _save_points(scene, eyes, placed, on, target_height, curvature, outputs)
         return
-    area = bounds and numbers(bounds, "--bounds", "W,S,E,N")
-    result = (
-        uc.face_viewshed(scene, eyes, resolution=resolution)
-        if on == On.FACES
-        else uc.viewshed(scene, eyes, target_height, resolution=resolution, on=on, bounds=area or None)
-    )
-    typer.echo(results.summary(result))
+    area = None
+    if bounds:
+        corners = numbers(bounds, "--bounds", "W,S,E,N")
+        area = scene.positions([corners[:2], corners[2:]], opening.typed_in or scene.crs).ravel()
+    result: uc.Raster | uc.Faces | uc.Clearance
+    if height_needed:
+        result = uc.height_needed(scene, eyes, curvature, on=on, bounds=area)
+    else:
+        result = (
+            uc.face_viewshed(scene, eyes, resolution=resolution, curvature=curvature)
+            if on == On.FACES
+            else uc.viewshed(scene, eyes, target_height, curvature, resolution=resolution, on=on, bounds=area)
+        )
+        typer.echo(results.summary(result))
     for path in outputs:
         result.save(path)
         typer.echo(f"Wrote {path}")
@@ -93,19 +112,31 @@ def _with_limits(overlay: "uc.ViewshedOverlay", limits: dict[str, Any]) -> Any:
 
 
 def _save_points(
-    scene: "uc.Scene", eyes: list[Any], targets: "Points", on: On, height: float, outputs: list[Path]
+    scene: "uc.Scene",
+    eyes: list[Any],
+    targets: "Points",
+    on: On,
+    height: float,
+    curvature: float,
+    outputs: list[Path],
 ) -> None:
     import numpy as np
 
-    from umbracast.analysis.results import save_counts
-    from umbracast.visibility.ground import ground_of
+    from umbracast.analysis.results import save_points
+    from umbracast.scene.geo.earth import as_crs, reproject
+    from umbracast.visibility.standing import under
 
-    at, standing = targets.positions.copy(), np.isnan(targets.positions[:, 2])
+    at, standing = (
+        reproject(targets.positions.copy(), as_crs(targets.crs), scene.crs),
+        np.isnan(targets.positions[:, 2]),
+    )
     if standing.any():
-        at[standing, 2] = ground_of(scene).under(at[standing, :2], "point", top=on == On.TOP)
+        at[standing, 2] = under(scene, at[standing, :2], "point", top=on == On.TOP)
     at[:, 2] += np.nan_to_num(targets.heights, nan=height)
-    counts = uc.count_visible(scene, eyes, at)
+    counts = uc.count_visible(scene, eyes, at, curvature=curvature)
     typer.echo(f"Visible: {np.count_nonzero(counts):,} of {len(counts):,} points")
     for path in outputs:
-        save_counts(path, at, counts, **({"name": targets.names} if targets.names else {}))
+        save_points(
+            path, at, scene.crs, **({"name": targets.names} if targets.names else {}), observers=counts
+        )
         typer.echo(f"Wrote {path}")

@@ -53,6 +53,11 @@ def damaged(what: str) -> Iterator[None]:
         raise InputError(f"the {what} is damaged or cut short ({cause})") from error
 
 
+def name_of(file: Path) -> str:
+    """What to call the things that come from a file."""
+    return file.parent.resolve().name if file.stem == "tileset" else file.stem.removesuffix(".city")
+
+
 def output_suffix(path: PathLike, known: Collection[str]) -> str:
     """The lower-case extension of an output, once it is clear that the output can be written."""
     file = Path(path)

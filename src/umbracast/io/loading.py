@@ -1,18 +1,60 @@
 """One way in for every kind of file."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from umbracast.errors import InputError
-from umbracast.io.files import PathLike
-from umbracast.io.models import load_model
+from umbracast.io.files import PathLike, reading
+from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
+from umbracast.scene.geo.local import Local
 from umbracast.scene.scene import Scene
 
+_TERRAIN_OPTIONS = ("above", "image", "crop", "units", "crs", "geoid")
 
-def load(path: PathLike, *, up: str | None = None, units: str | float | None = None) -> Scene:
-    """A scene file, or a model on a shadow-catching ground. See `load_model` for `up` and `units`."""
-    if Path(path).suffix.lower() != ".toml":
-        return Scene([load_model(path, up=up, units="m" if units is None else units)], ground=True)
-    if up is not None or units is not None:
-        raise InputError(f"{path}: a scene file sets `up` and `units` itself, in each [[model]]")
-    return read_scene(path)
+
+def load(path: PathLike | Sequence[PathLike], **options: Any) -> Scene:
+    """A scene file, or any number of models, city models, tilesets, footprints and elevation rasters.
+
+    Each option of `load_model` and `load_terrain` goes to the files that take it. The scene's CRS is
+    the terrain's, or else that of the first file with one. Without a terrain, a ground catches shadows.
+    """
+    files = [Path(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+    options = {name: value for name, value in options.items() if value is not None}
+    if not files:
+        raise InputError("there are no files to load")
+    if own := next((file for file in files if file.suffix.lower() == ".toml"), None):
+        if len(files) > 1:
+            raise InputError(f"{own}: a scene file cannot go with other files; name them in it")
+        if options:
+            raise InputError(
+                f"{own}: a scene file sets `{'` and `'.join(options)}` itself, in each [[model]] or [terrain]"
+            )
+        return read_scene(own)
+
+    takes: dict[Path, Sequence[str]] = {}
+    for file in files:
+        with reading(file):
+            kind = format_of(file)
+        takes[file] = (*kind.options, *PLACING) if kind else _TERRAIN_OPTIONS
+    if unused := [name for name in options if not any(name in names for names in takes.values())]:
+        raise InputError(f"{', '.join(unused)} does not apply to {', '.join(map(str, files))}")
+    if "units" in options and len({file.suffix.lower() for file in files if "units" in takes[file]}) > 1:
+        raise InputError("units could mean several kinds of file here; give each its own in a scene file")
+
+    def given(file: Path) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if name in takes[file]}
+
+    rasters = [file for file in takes if takes[file] is _TERRAIN_OPTIONS]
+    scene = Scene(ground=not rasters)
+    if rasters:
+        from umbracast.io.geo.elevation import load_terrain  # rasterio is slow to import
+
+        scene.add(load_terrain(rasters, **given(rasters[0])))
+    for file in takes:
+        if file not in rasters:
+            scene.add(load_model(file, **given(file)))
+    Local(scene)  # refuses layers that do not fit together
+    return scene

@@ -1,41 +1,29 @@
-"""Model files of any format, turned to z up and scaled to metres."""
+"""Model files of any format, turned to z up, scaled to metres and put in their place."""
 
+import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from umbracast.errors import InputError, about
-from umbracast.io.files import PathLike, reading
+from umbracast.io.files import PathLike, name_of, reading
+from umbracast.io.geo.cityjson import read_city
+from umbracast.io.geo.footprints import read_footprints
+from umbracast.io.geo.tilesets import read_tileset
 from umbracast.io.gltf.reader import read_gltf
 from umbracast.io.obj import read_obj
 from umbracast.io.ply import read_ply
 from umbracast.io.stl import read_stl
+from umbracast.io.units import as_unit, metres_in
 from umbracast.scene import space, values
+from umbracast.scene.geo import earth
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Model, Source
 
-
-class Format(NamedTuple):
-    name: str
-    read: Callable[[Path], list[Mesh]]
-    up: str
-
-
-FORMATS = {
-    ".glb": Format("glTF", read_gltf, "y"),
-    ".gltf": Format("glTF", read_gltf, "y"),
-    ".obj": Format("OBJ", read_obj, "y"),
-    ".ply": Format("PLY", read_ply, "z"),
-    ".stl": Format("STL", read_stl, "z"),
-}
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048}
-_UNIT_WORDS = {"inch": "in", "inches": "in", "foot": "ft", "feet": "ft"} | {
-    prefix + word: f"{letter}m"
-    for prefix, letter in (("", ""), ("centi", "c"), ("milli", "m"), ("kilo", "k"))
-    for word in ("metre", "metres", "meter", "meters")
-}
 _TURNS = {
     "z": (0, 0, 0),
     "y": (90, 0, 0),
@@ -44,27 +32,26 @@ _TURNS = {
     "-y": (-90, 0, 0),
     "-x": (0, 90, 0),
 }
+#: Options that only move a model, and so go with any format.
+PLACING = ("crs", "at", "heading", "geoid")
 
 
-def load_model(path: PathLike, *, up: str | None = None, units: str | float = "m") -> Model:
-    """A model file as one movable item.
+class Format(NamedTuple):
+    name: str
+    read: Callable[..., Model]
 
-    `up` is the file's upward axis: by default y for glTF and OBJ, and z for PLY and STL.
-    `units` is m, cm, mm, km, in, ft, or the metres in one of the file's units.
-    """
-    with reading(path) as file:
-        kind = FORMATS.get(file.suffix.lower())
-        if kind is None:
-            raise InputError(f"'{file.suffix}' is not a model format; those are {', '.join(FORMATS)}")
-        with about("up"):
-            up = values.choice(*_TURNS)(str(up or kind.up).removeprefix("+"))
-        with about("units"):
-            units = _units(units)
-        meshes = kind.read(file)
-        if not meshes:
-            raise InputError(f"there are no triangles in this {kind.name} file")
-        turn = space.rotation_matrix(_TURNS[up]).round()
-        linear = turn * (METRES[units] if isinstance(units, str) else units)
+    @property
+    def options(self) -> dict[str, Any]:
+        """With their defaults."""
+        return {
+            each.name: each.default for each in list(inspect.signature(self.read).parameters.values())[1:]
+        }
+
+
+def _plain(name: str, read_meshes: Callable[[Path], list[Mesh]], usual_up: str) -> Format:
+    def read(file: Path, up: str = usual_up, units: str | float = "m") -> Model:
+        turn, meshes = space.rotation_matrix(_TURNS[up]).round(), read_meshes(file)
+        linear = turn * metres_in(units)
         for mesh in meshes if (linear != np.eye(3)).any() else ():
             if mesh.instances is not None:
                 mesh.instances = space.affine(linear) @ mesh.instances
@@ -72,15 +59,96 @@ def load_model(path: PathLike, *, up: str | None = None, units: str | float = "m
             mesh.vertices = mesh.vertices @ linear.T
             if mesh.normals is not None:
                 mesh.normals = mesh.normals @ turn.T
-    model = Model(meshes, name=file.stem)
-    model.source = Source(file.absolute(), up, units, model.state)
+        return Model(meshes)
+
+    return Format(name, read)
+
+
+_CITY, _FOOTPRINTS, _TILES = (
+    Format("CityJSON", read_city),
+    Format("footprint", read_footprints),
+    Format("3D Tiles", read_tileset),
+)
+FORMATS = {
+    **dict.fromkeys((".glb", ".gltf"), _plain("glTF", read_gltf, "y")),
+    ".obj": _plain("OBJ", read_obj, "y"),
+    ".ply": _plain("PLY", read_ply, "z"),
+    ".stl": _plain("STL", read_stl, "z"),
+    **dict.fromkeys((".json", ".jsonl", ".cityjson", ".cityjsonl"), _CITY),
+    **dict.fromkeys((".geojson", ".gpkg", ".shp"), _FOOTPRINTS),
+    **dict.fromkeys((".b3dm", ".i3dm", ".cmpt", ".pnts"), _TILES),
+}
+_JSON_MARKS = {b'"CityObjects"': _CITY, b'"geometricError"': _TILES, b'"Feature': _FOOTPRINTS}
+
+
+def format_of(file: Path) -> Format | None:
+    if file.suffix.lower() != ".json":
+        return FORMATS.get(file.suffix.lower())
+    found = re.search(b"|".join(_JSON_MARKS), file.read_bytes())
+    if not found:
+        raise InputError("this is not CityJSON, GeoJSON or a 3D Tiles tileset")
+    return _JSON_MARKS[found[0]]
+
+
+def load_model(
+    path: PathLike,
+    *,
+    crs: object = None,
+    at: ArrayLike | None = None,
+    heading: float = 0,
+    geoid: float | None = None,
+    **options: Any,
+) -> Model:
+    """A model file, city model, tileset or file of footprints, as one movable item.
+
+    `up` is a model's upward axis: by default y for glTF and OBJ, and z for PLY and STL.
+    `units` is m, cm, mm, km, in, ft, or the metres in one of the file's units.
+    A file with no CRS takes `crs`, or is put `at` a longitude and latitude with its y towards `heading`.
+    `geoid` is the metres to take from heights above the ellipsoid. docs/places.md has the rest.
+    """
+    with reading(path) as file:
+        kind = format_of(file)
+        if kind is None:
+            raise InputError(f"'{file.suffix}' is not a model format; those are {', '.join(FORMATS)}")
+        given = {name: value for name, value in options.items() if value is not None}
+        if unknown := given.keys() - kind.options.keys():
+            raise InputError(f"{', '.join(sorted(unknown))} does not apply to a {kind.name} file")
+        given = kind.options | given | ({"crs": crs and str(crs)} if "crs" in kind.options else {})
+        for name, convert in _TIDYING.items():
+            with about(name):
+                if given.get(name) is not None:
+                    given[name] = convert(given[name])
+        model = kind.read(file, **given)
+        if not model.meshes:
+            raise InputError(f"there are no triangles in this {kind.name} file")
+        _place(model, crs, at, heading, geoid)
+    model.name = name_of(file)
+    model.source = Source(
+        file.absolute(), {name: value for name, value in given.items() if value is not None}, model.state
+    )
     return model
 
 
-def _units(given: str | float) -> str | float:
-    try:
-        factor = float(given)
-    except (TypeError, ValueError):
-        word = str(given).strip().lower()
-        return values.choice(*METRES)(_UNIT_WORDS.get(word, word))
-    return values.positive(factor)
+_TIDYING: dict[str, Callable[[Any], object]] = {
+    "up": lambda up: values.choice(*_TURNS)(str(up).removeprefix("+")),
+    "units": as_unit,
+}
+
+
+def _place(model: Model, crs: object, at: ArrayLike | None, heading: float, geoid: float | None) -> None:
+    if model.datum == "ellipsoid" and geoid is not None:
+        with about("geoid"):
+            model.translation, model.datum = (0, 0, -values.number(-200, 200)(geoid)), "sea"
+    if model.crs:
+        return
+    if at is None:
+        if heading:
+            raise InputError("a heading needs a place to be put at")
+        model.crs = crs
+        return
+    with about("at"):
+        if (place := values.floats()(at)).shape not in ((2,), (3,)):
+            raise values.expected("a longitude, a latitude and perhaps a height", at)
+        model.crs, model.datum = earth.crs_around(*place[:2]), "ground" if len(place) == 2 else None
+    with about("heading"):
+        model.translation, model.rotation = (0, 0, sum(place[2:])), (0, 0, -values.finite(heading))

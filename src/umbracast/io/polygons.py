@@ -1,5 +1,7 @@
 """Splits polygons into triangles, concave ones too."""
 
+from collections.abc import Sequence
+
 import mapbox_earcut
 import numpy as np
 
@@ -25,8 +27,8 @@ def triangulate(vertices: Floats, corners: Integers, sizes: Integers) -> tuple[I
             blades = np.cross(spokes[:, :-1], spokes[:, 1:])
             normals = blades.sum(1)
             folded = (np.einsum("pbi,pi->pb", blades, normals) < 0).any(1)
-            for polygon, ring, normal in zip(polygons[folded], rings[folded], normals[folded], strict=True):
-                triangles.append(starts[polygon] + _clip_ears(ring, normal))
+            for polygon, ring in zip(polygons[folded], rings[folded], strict=True):
+                triangles.append(starts[polygon] + triangulate_rings(ring, [len(ring)]))
                 owners.append(np.full(len(triangles[-1]), polygon))
             polygons = polygons[~folded]
         triangles.append((starts[polygons, None, None] + fan).reshape(-1, 3))
@@ -34,8 +36,14 @@ def triangulate(vertices: Floats, corners: Integers, sizes: Integers) -> tuple[I
     return np.concatenate(triangles), np.concatenate(owners)
 
 
-def _clip_ears(ring: Floats, normal: Floats) -> Integers:
-    flat = np.ascontiguousarray((ring - ring[0]) @ space.view_axes(normal)[:2].T, np.float64)
-    return (
-        mapbox_earcut.triangulate_float64(flat, np.array([len(ring)], np.uint32)).reshape(-1, 3).astype(int)
-    )
+def triangulate_rings(corners: Floats, sizes: Sequence[int]) -> Integers:
+    """An outline and then its holes, in two dimensions or three. The triangles turn as the outline does."""
+    local = corners - corners[0]
+    if local.shape[1] == 3:
+        outline = local[: sizes[0]]
+        normal = np.cross(outline[:-1], outline[1:]).sum(0)
+        if not normal.any():
+            return np.empty((0, 3), int)
+        local = local @ space.view_axes(normal)[:2].T
+    flat, ends = np.ascontiguousarray(local, np.float64), np.cumsum(sizes, dtype=np.uint32)
+    return mapbox_earcut.triangulate_float64(flat, ends).reshape(-1, 3).astype(int)

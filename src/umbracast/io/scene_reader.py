@@ -13,10 +13,11 @@ import numpy as np
 from umbracast.errors import InputError, about, suggest
 from umbracast.io.files import PathLike, damaged, reading
 from umbracast.io.images import load_image
-from umbracast.io.models import load_model
+from umbracast.io.models import FORMATS, PLACING, load_model
 from umbracast.io.scene_format import LIGHTS, VERSION
 from umbracast.scene import primitives, values
 from umbracast.scene.camera import Camera
+from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.material import Material, Texture
 from umbracast.scene.mesh import Mesh, MeshOptions, Solid
@@ -34,6 +35,7 @@ _SHAPES: dict[str, Callable[..., Mesh]] = {
     "plane": primitives.plane,
     "sphere": primitives.sphere,
 }
+_MODEL_OPTIONS = sorted({*PLACING, *(name for kind in FORMATS.values() for name in kind.options)})
 
 
 def read_scene(path: PathLike) -> Scene:
@@ -89,6 +91,7 @@ class _Reader:
         readers: dict[str, Callable[[Table], Any]] = {
             "model": self.model,
             "mesh": self.mesh,
+            "terrain": self.terrain,
             "light": self.light,
             "projector": self.projector,
             "overlay": self.overlay,
@@ -98,7 +101,8 @@ class _Reader:
         items = [item for kind in kinds for item in self.each(table, kind, readers[kind])]
         self.nested(table, camera=self.camera)
         scene = _make(Scene, table, taken=[*readers, "version"])
-        scene.items = items
+        for item in items:
+            scene.add(item)
         return scene
 
     def each(self, table: Table, key: str, read: Callable[[Table], Any]) -> list[Any]:
@@ -119,19 +123,38 @@ class _Reader:
         return self._folder / values.path(values.instance_of(str)(name).replace("\\", "/"))
 
     def model(self, table: Table) -> Model:
-        def from_file(file: str, up: str | None = None, units: str | float = "m", **settings: Any) -> Model:
-            model = load_model(self.path(file), up=up, units=units)
+        def from_file(file: str, **settings: Any) -> Model:
+            options = {name: settings.pop(name) for name in _MODEL_OPTIONS if name in settings}
+            model = load_model(self.path(file), **options)
+            model.crs = options.get("crs", model.crs)
             for name, value in settings.items():
                 setattr(model, name, value)
             return model
 
         if "mesh" not in table:
-            return _make(from_file, table, Solid.settings())
+            return _make(from_file, table, [*Solid.settings(), *_MODEL_OPTIONS])
         meshes = self.each(table, "mesh", self.mesh)
         return _make(functools.partial(Model, meshes), table)
 
+    def terrain(self, table: Table) -> Terrain:
+        if "file" not in table:
+            self.nested(table, heights=self.array, cover=self.array, image=self.image)
+            return _make(Terrain, table, taken=["file"])
+        from umbracast.io.geo.elevation import load_terrain
+
+        def paths(value: object) -> list[Path]:
+            return [self.path(name) for name in (value if isinstance(value, list) else [value])]
+
+        self.nested(table, file=paths, above=paths, image=self.path)
+        name, table["path"] = table.pop("name", None), table.pop("file")
+        terrain = _make(load_terrain, table)
+        terrain.name = name or terrain.name
+        return terrain
+
     def mesh(self, table: Table) -> Mesh:
-        arrays = dict.fromkeys(("vertices", "faces", "normals", "uv", "colors", "instances"), self.array)
+        arrays = dict.fromkeys(
+            ("vertices", "faces", "normals", "uv", "colors", "instances", "objects", "ids"), self.array
+        )
         self.nested(table, material=self.material, **arrays)
         if "shape" not in table:
             return _make(Mesh, table, taken=["shape"])

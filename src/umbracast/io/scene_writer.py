@@ -15,6 +15,7 @@ from umbracast.io.files import PathLike, output_suffix, writing
 from umbracast.io.scene_format import LIGHTS, VERSION
 from umbracast.scene import values
 from umbracast.scene.camera import Camera
+from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh, Solid
 from umbracast.scene.model import Model
@@ -54,7 +55,7 @@ def _save_arrays(arrays: dict[str, Any], scene_file: Path) -> str:
     digest = hashlib.sha256()
     for array in arrays.values():
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(array.data)
+        digest.update(array.view(np.uint8).data)
     file = scene_file.with_suffix(f".{digest.hexdigest()[:12]}.npz")
     with writing(file) as scratch:
         np.savez(scratch, **arrays)
@@ -79,6 +80,12 @@ class _Writer:
             return "mesh", self.settings(item)
         if isinstance(item, Model):
             return "model", self.model(item)
+        if isinstance(item, Terrain):
+            if item.source and all(file.is_file() for file in item.source["file"]):
+                return "terrain", {name: self.plain(name, value) for name, value in item.source.items()} | {
+                    "name": item.name
+                }
+            return "terrain", self.settings(item, skip=["source"])
         if isinstance(item, Projector):
             return "projector", self.settings(item)
         if isinstance(item, ViewshedOverlay | Outline):
@@ -99,7 +106,7 @@ class _Writer:
         placed = self.settings(model, skip=set(model.settings()) - set(Solid.settings()))
         source = model.source
         if source and source.state == model.state and source.file.is_file():
-            return {"file": self.path(source.file), "up": source.up, "units": source.units} | placed
+            return {"file": self.path(source.file)} | source.options | placed
         return placed | {"mesh": [self.settings(mesh) for mesh in model.meshes]}
 
     def path(self, file: Path) -> str:
@@ -124,6 +131,8 @@ class _Writer:
             return self.settings(value)
         if isinstance(value, Path):
             return self.path(value)
+        if isinstance(value, list):
+            return [self.plain(name, each) for each in value]
         if isinstance(value, np.ndarray):
             if value.size <= _LONGEST_INLINE:
                 return value.tolist()

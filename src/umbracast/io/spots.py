@@ -7,12 +7,15 @@ import numpy as np
 from umbracast.errors import InputError, about
 from umbracast.io.files import PathLike, reading
 from umbracast.io.tables import Table
+from umbracast.scene.geo.earth import LONLAT
 from umbracast.scene.observer import Observer
 from umbracast.scene.values import Floats
 
 _POINT = {
     "x": ["easting", "east"],
     "y": ["northing", "north"],
+    "longitude": ["lon", "long", "lng"],
+    "latitude": ["lat"],
     "z": ["elevation"],
     "name": ["label"],
     "height": ["eye_height", "observer_height"],
@@ -32,19 +35,25 @@ class Points(NamedTuple):
     #: Metres above that; NaN where none is given.
     heights: Floats
     names: list[str] | None
+    crs: str | None
 
 
 def read_points(path: PathLike) -> Points:
     with reading(path) as file:
         table = Table(file, _POINT)
         return Points(
-            _positions(table), table.numbers("height"), table.texts("name") if "name" in table else None
+            _positions(table),
+            table.numbers("height"),
+            table.texts("name") if "name" in table else None,
+            _crs(table),
         )
 
 
 def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
-    """Observers from a CSV with columns x and y, and any of z, height, range, azimuth_from, azimuth_to,
-    pitch_low and pitch_high. `defaults` are Observer settings for what it leaves empty.
+    """Observers from a CSV with columns x and y or longitude and latitude, and any of z, height, range,
+    azimuth_from, azimuth_to, pitch_low and pitch_high.
+
+    `defaults` are Observer settings for what it leaves empty.
     """
     with reading(path) as file:
         table = Table(file, _POINT | _LIMITS)
@@ -64,11 +73,21 @@ def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
                     settings["pitch"] = np.where(
                         np.isnan([low, high]), defaults.get("pitch", (-90, 90)), (low, high)
                     )
-                observers.append(Observer(position[np.isfinite(position)], **settings))
+                observers.append(
+                    Observer(
+                        position[np.isfinite(position)],
+                        **settings | {"crs": _crs(table) or defaults.get("crs")},
+                    )
+                )
         return observers
 
 
+def _crs(table: Table) -> str | None:
+    return None if "x" in table and "y" in table else LONLAT
+
+
 def _positions(table: Table) -> Floats:
-    return np.stack(
-        [table.numbers("x", required=True), table.numbers("y", required=True), table.numbers("z")], 1
-    )
+    level = [
+        table.numbers(name, required=True) for name in (("longitude", "latitude") if _crs(table) else "xy")
+    ]
+    return np.stack([*level, table.numbers("z")], 1)

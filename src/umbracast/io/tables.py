@@ -99,7 +99,8 @@ def _find_header(lines: list[str], spellings: Mapping[str, str]) -> tuple[int, s
     """The first row's index, the separator and the titles. Bare rows of numbers are x, y and z."""
     for (index, line), separator in itertools.product(enumerate(lines[:_HEADER_WITHIN]), _SEPARATORS):
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        if {"x", "y"} <= {spellings.get(_plain(cell)) for cell in cells} and (
+        names = {spellings.get(_plain(cell)) for cell in cells}
+        if ({"x", "y"} <= names or {"longitude", "latitude"} <= names) and (
             separator != " " or "," not in lines[min(index + 1, len(lines) - 1)]
         ):
             return index + 1, separator, cells
@@ -110,7 +111,7 @@ def _find_header(lines: list[str], spellings: Mapping[str, str]) -> tuple[int, s
             re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell.strip(), re.IGNORECASE) for cell in cells
         ):
             return 0, separator, ["x", "y", "z"][: len(cells)]
-    raise InputError("no header names the columns x and y")
+    raise InputError("no header names the columns x and y, or longitude and latitude")
 
 
 def _tidy(text: str) -> str:

@@ -16,6 +16,7 @@ from umbracast.render.view import View
 from umbracast.render.warp import Warp
 from umbracast.scene import staging
 from umbracast.scene.camera import Camera
+from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Placement
@@ -38,15 +39,15 @@ class Frames:
         self._painting = Painting(commands, self._stage, self._cache)
 
     def begin(self, scene: Scene, time: float) -> None:
-        self._scene, self._time = scene, time
+        self._scene, self._local, self._time = scene, Local(scene), time
         self.commands.stats = FrameStats()
         #: The edges of each cascade, if a lesson has shown them.
         self.edges: list[Floats] = []
-        self._stage.show(scene.placements())
+        self._stage.show(self._local.drawn.placements())
 
     def end(self, *, aside: bool) -> None:
         """Work done `aside` leaves the last picture's caches alone."""
-        del self._scene
+        del self._scene, self._local
         self._cache.sweep(aside=aside)
         self.commands.trim()
 
@@ -57,7 +58,7 @@ class Frames:
         antialias: bool,
         lesson: Lesson = _PLAIN,
     ) -> Surface:
-        scene, time, painting, bounds = self._scene, self._time, self._painting, self._stage.bounds
+        scene, painting, bounds = self._scene, self._painting, self._stage.bounds
         camera = self._posed_camera(camera)
         lights = [
             _filtered(self._posed(light), lesson.shadow if light.shadow else None)
@@ -67,7 +68,7 @@ class Frames:
         if lesson.view != "picture":
             return self._taught(lesson, self._view(camera, extras, antialias), lights)
         view = self._view(
-            camera, extras + props.outlines(self._cache, scene, time, bounds, camera), antialias
+            camera, extras + props.outlines(self._cache, scene, self._posed, bounds, camera), antialias
         )
         lit = [Lit(light, self._shadows.filter_of(light, view, lesson.faults)) for light in lights]
         projectors = [
@@ -133,7 +134,7 @@ class Frames:
         return self._shadows.map_of(self._posed(light), self._plain_view(camera) if camera else None).read()
 
     def _posed(self, viewpoint: posing.Kind) -> posing.Kind:
-        return posing.posed(viewpoint, self._scene, self._time, self._stage.bounds)
+        return posing.posed(viewpoint, self._scene, self._time, self._stage.bounds, self._local)
 
     def _posed_camera(self, camera: Camera | None) -> Camera:
         scene = self._scene

@@ -1,10 +1,10 @@
 """Meshes that a picture shows besides the scene's own: the ground, markers and outlines."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
-from umbracast.render import posing
 from umbracast.render.cache import FrameCache
 from umbracast.scene import primitives, space
 from umbracast.scene.camera import Camera
@@ -14,6 +14,7 @@ from umbracast.scene.material import Material
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.observer import Observer
 from umbracast.scene.outlines import outlines_of, segments
+from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 
@@ -54,10 +55,12 @@ def markers(cache: FrameCache, lights: list[Light], bounds: Floats, eye: Floats)
     return found
 
 
-def outlines(cache: FrameCache, scene: Scene, time: float, bounds: Floats, camera: Camera) -> list[Mesh]:
+def outlines(
+    cache: FrameCache, scene: Scene, pose: Callable[[Viewpoint], Viewpoint], bounds: Floats, camera: Camera
+) -> list[Mesh]:
     found = []
     for viewpoint, color, length in outlines_of(scene):
-        posed = posing.posed(viewpoint, scene, time, bounds)
+        posed = pose(viewpoint)
         apex = posed.eye if isinstance(posed, Observer) else getattr(posed, "position", None)
         if apex is not None and np.array_equal(apex, camera.position):  # it is being looked through
             continue

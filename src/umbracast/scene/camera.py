@@ -51,9 +51,17 @@ class Camera(Orbiting):
     fisheye: Checked[bool] = Checked(values.flag, False)
     #: The pixel on the line of sight, if that is not the picture's middle.
     principal_point: Checked[Floats | None] = Checked(values.optional(values.floats(2)), None)
+    #: Whether `target` only marks a direction, in metres east, north and up from `position`, whatever
+    #: the scene's CRS. Assigning a target ends that.
+    by_heading: Checked[bool] = Checked(values.flag, False)
 
     def __post_init__(self) -> None:
         _ = self.axes, self.lens
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name == "target":
+            self.by_heading = False
 
     @classmethod
     def from_angles(
@@ -66,7 +74,7 @@ class Camera(Orbiting):
                 space.bearing(values.finite(heading), values.number(-90, 90)(pitch)),
             )
             turned = values.finite(roll) - (math.copysign(1, pitch) * heading if abs(pitch) == 90 else 0)
-        return cls(at, at + _AIM_DISTANCE * forward, roll=turned, **settings)
+        return cls(at, at + _AIM_DISTANCE * forward, roll=turned, **settings | {"by_heading": True})
 
     @classmethod
     def from_opencv(

@@ -4,11 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from umbracast.errors import InputError
 from umbracast.scene import space, values
 from umbracast.scene.color import rgba_bytes
+from umbracast.scene.geo.earth import as_crs
 from umbracast.scene.material import Material
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.values import Floats, Integers, Pixels
@@ -46,6 +47,15 @@ def _instances(value: object) -> Floats:
     return matrices
 
 
+def _objects(value: object) -> Integers:
+    return values.frozen(values.numeric(value, None), np.int32)
+
+
+def _ids(value: object) -> NDArray[np.str_]:
+    array = np.asarray(value, str)
+    return values.frozen(array, array.dtype)
+
+
 def _material(value: object) -> Material:
     return Material() if value is None else values.instance_of(Material)(value)
 
@@ -62,6 +72,10 @@ class Solid(Tracked):
     cast_shadow: Checked[bool] = Checked(values.flag, True)
     receive_shadow: Checked[bool] = Checked(values.flag, True)
     name: Checked[str] = Checked(values.instance_of(str), "")
+    #: The CRS of x and y once it is placed. By default the scene's.
+    crs: Checked[str | None] = Checked(as_crs, None)
+    #: What z is above: the "sea", the "ellipsoid", or the scene's "ground". None goes with any.
+    datum: Checked[str | None] = Checked(values.optional(values.choice("sea", "ellipsoid", "ground")), None)
 
     @property
     def matrix(self) -> Floats:
@@ -83,6 +97,9 @@ class Mesh(Solid):
     colors: Checked[Pixels | None] = Checked(values.optional(rgba_bytes), None)
     #: Offsets (N, 3) or matrices (N, 4, 4), applied before the mesh's own placement: one copy each.
     instances: Checked[Floats | None] = Checked(values.optional(_instances), None)
+    #: For each face, an index into `ids`, which name the buildings or other objects that the mesh holds.
+    objects: Checked[Integers | None] = Checked(values.optional(_objects), None)
+    ids: Checked[NDArray[np.str_] | None] = Checked(values.optional(_ids), None)
 
     def __post_init__(self) -> None:
         self.check()
@@ -107,6 +124,12 @@ class Mesh(Solid):
                 raise InputError(
                     f"{label} {name}: expected one for each of {count} vertices, got {len(array)}"
                 )
+        if self.objects is not None and (
+            self.ids is None
+            or len(self.objects) != len(self.faces)
+            or not 0 <= self.objects.min() <= self.objects.max() < len(self.ids)
+        ):
+            raise InputError(f"{label} objects: expected an index into `ids` for each face")
         if self.triangle_count > MOST_TRIANGLES:
             raise InputError(
                 f"{label}: {self.triangle_count:,} triangles is past the limit of {MOST_TRIANGLES:,}"

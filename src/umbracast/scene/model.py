@@ -19,8 +19,8 @@ class Source(NamedTuple):
     """The file that a model was read from, how it was read, and the model's `state` at that time."""
 
     file: Path
-    up: str
-    units: str | float
+    #: The arguments of `load_model` that shaped its meshes.
+    options: dict[str, Any]
     state: tuple[int, ...]
 
 
@@ -77,3 +77,9 @@ class Placement(NamedTuple):
             return space.box_of(np.stack([space.box_of(space.transform(m, vertices)) for m in groups]))
 
         return self.mesh.remember("bounds", self.state, measure)
+
+
+def placements_of(solid: Mesh | Model) -> list[Placement]:
+    return (
+        [Placement(solid)] if isinstance(solid, Mesh) else [Placement(mesh, solid) for mesh in solid.meshes]
+    )

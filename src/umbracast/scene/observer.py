@@ -6,6 +6,7 @@ import numpy as np
 
 from umbracast.errors import InputError
 from umbracast.scene import space, values
+from umbracast.scene.geo.earth import as_crs
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.values import Floats
 
@@ -46,6 +47,8 @@ class Observer(Tracked):
     pitch: Checked[tuple[float, float]] = Checked(_pitches, (-90, 90))
     #: Metres in a straight line from the eye.
     range: Checked[float | None] = Checked(values.optional(values.positive), None)
+    #: The CRS of `position`, if it is not the scene's: "EPSG:4326" for a longitude and latitude.
+    crs: Checked[str | None] = Checked(as_crs, None)
 
     @property
     def stands(self) -> bool:

@@ -5,25 +5,35 @@ from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from umbracast.errors import InputError
 from umbracast.scene import space, values
 from umbracast.scene.camera import Camera
 from umbracast.scene.color import Color, as_color
+from umbracast.scene.geo import earth, layers
+from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh
-from umbracast.scene.model import Model, Placement
+from umbracast.scene.model import Model, Placement, placements_of
 from umbracast.scene.paint import Outline, Paint
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.trimeshes import from_trimesh, is_trimesh
 from umbracast.scene.values import Floats
 
-Item = Mesh | Model | Light | Paint | Outline
+Item = Mesh | Model | Terrain | Light | Paint | Outline
 Kind = TypeVar("Kind")
 
 
 def _background(value: object) -> Color | None:
     return None if str(value).strip().lower() in ("none", "transparent") else as_color(value)
+
+
+def _spots(value: object) -> Floats:
+    array = values.floats()(value)
+    if array.shape[-1:] not in ((2,), (3,)):
+        raise values.expected("x and y, or x, y and z", value)
+    return array
 
 
 @dataclass(eq=False, repr=False)
@@ -40,6 +50,8 @@ class Scene(Tracked):
     ground: Checked[bool] = Checked(values.flag, False)
     #: The view that is drawn when no other is given.
     camera: Checked[Camera | None] = Checked(values.optional(values.instance_of(Camera)), None)
+    #: The CRS of every position that goes in or comes out. By default that of the first item with one.
+    crs: Checked[str | None] = Checked(earth.as_crs, None)
     items: list[Item] = field(default_factory=list, init=False)
 
     def __post_init__(self, contents: Iterable[object]) -> None:
@@ -58,9 +70,13 @@ class Scene(Tracked):
         if isinstance(item, Camera):
             self.camera = item
         elif isinstance(item, Scene):
-            self.items.extend(item.items)
+            for each in list(item.items):
+                self.add(each)
+        elif isinstance(item, Terrain) and self.terrain:
+            raise InputError("a scene has one terrain; give `load_terrain` all the tiles, and it joins them")
         elif isinstance(item, Item):
             self.items.append(item)
+            self.crs = self.crs or getattr(item, "crs", None)
         else:
             raise InputError(f"a scene cannot hold a {type(item).__name__}")
         return item
@@ -78,28 +94,56 @@ class Scene(Tracked):
         return self.all_of(Light)
 
     @property
+    def terrain(self) -> Terrain | None:
+        return next(iter(self.all_of(Terrain)), None)
+
+    @property
     def meshes(self) -> list[Mesh]:
         """Every mesh, those of models included."""
-        return [placement.mesh for placement in self.placements()]
+        return [placement.mesh for solid in self._solids() for placement in placements_of(solid)]
+
+    def _solids(self) -> list[Mesh | Model]:
+        return [item for item in self.items if isinstance(item, Mesh | Model)]
 
     def placements(self) -> list[Placement]:
-        found = []
-        for item in self.items:
-            if isinstance(item, Mesh):
-                found.append(Placement(item))
-            elif isinstance(item, Model):
-                found.extend(Placement(mesh, item) for mesh in item.meshes)
-        return found
+        """One for each of `meshes`, in the scene's CRS and on its ground."""
+        solids, terrain = self._solids(), self.terrain
+        groups = (
+            layers.conformed(solids, terrain, self.crs) if self.crs or terrain else map(placements_of, solids)
+        )
+        return [placement for group in groups for placement in group]
+
+    def layer_bounds(self) -> dict[layers.Layer, Floats]:
+        """The box around the terrain, and around each mesh and model."""
+        solids, terrain = self._solids(), self.terrain
+        boxes: dict[layers.Layer, Floats] = (
+            {terrain: layers.terrain_box(terrain, self.crs)} if terrain else {}
+        )
+        groups = zip(solids, layers.conformed(solids, terrain, self.crs), strict=True)
+        return boxes | {solid: layers.box_of(group) for solid, group in groups if group}
+
+    def positions(self, points: ArrayLike, crs: object = earth.LONLAT) -> Floats:
+        """Points (..., 2) or (..., 3) of another CRS, by default longitudes and latitudes, in the scene's."""
+        return earth.reproject(_spots(points), earth.as_crs(crs), self.crs)
+
+    def lonlat(self, positions: ArrayLike) -> Floats:
+        """The reverse of `positions`."""
+        if not self.crs:
+            raise InputError("the scene has no CRS")
+        return earth.reproject(_spots(positions), self.crs, earth.LONLAT)
 
     @property
     def triangle_count(self) -> int:
         """With every instance counted."""
-        return sum(mesh.triangle_count for mesh in self.meshes)
+        return sum(mesh.triangle_count for mesh in self.meshes) + (
+            self.terrain.triangle_count if self.terrain else 0
+        )
 
     @property
     def bounds(self) -> Floats:
         """Rows low and high of the box around all triangles; zeros if there are none."""
         boxes = [placement.bounds() for placement in self.placements()]
+        boxes += [layers.terrain_box(terrain, self.crs) for terrain in self.all_of(Terrain)]
         return space.box_of(np.stack(boxes)) if boxes else np.zeros((2, 3))
 
     @property

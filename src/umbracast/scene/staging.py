@@ -7,7 +7,10 @@ import numpy as np
 from umbracast.errors import about
 from umbracast.scene import space, values
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
+from umbracast.scene.geo.local import Local
+from umbracast.scene.geo.warping import carried
 from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.model import Placement
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 
@@ -51,7 +54,8 @@ def frame(
 
     With `all_round`, the scene stays in view while the camera circles its target.
     """
-    bounds = values.instance_of(Scene)(scene).bounds
+    earthly = Local(values.instance_of(Scene)(scene))
+    bounds = earthly.drawn.bounds
     middle, reach = bounds.mean(0), space.diagonal(bounds)
     if elevation is None:
         elevation = (
@@ -62,7 +66,7 @@ def frame(
     forward = -space.bearing(values.finite(azimuth), elevation)
     roll = (azimuth + 180) % 360 if elevation == 90 else 0
     camera = Camera(middle - forward * reach, middle, vfov=vfov, size=size, roll=roll)
-    points = _outline(scene, bounds) - middle
+    points = _outline(scene, earthly.drawn.placements(), bounds) - middle
     if all_round:
         points = _swept(points)
     local = points @ camera.axes.T
@@ -76,18 +80,19 @@ def frame(
     if orthographic:
         camera.ortho_height, distance = 2 * max(needed, 1e-3 * reach) * slopes[1] / _FILL, 4 * reach
     camera.position, camera.target = middle + np.array([[*shift, -distance], [*shift, 0]]) @ camera.axes
-    return camera
+    return carried(camera, earthly.positions)
 
 
-def _outline(scene: Scene, bounds: Floats) -> Floats:
+def _outline(scene: Scene, placements: list[Placement], bounds: Floats) -> Floats:
     """Points that span the meshes, and the shadows that they throw on the ground."""
-    placements = scene.placements()
     spans = [bounds.mean(0)[None]]
     for placement in placements:
         vertices, matrices = placement.mesh.used_vertices(), placement.matrices()
         if len(vertices) * len(matrices) * len(placements) > 20 * _OUTLINE_POINTS and len(matrices) > 1:
             vertices = space.corners(space.box_of(vertices))
-        if len(vertices) * len(matrices) > _OUTLINE_POINTS:
+        if scene.terrain and placement is placements[-1]:
+            spans.append(vertices[:: 1 + len(vertices) // _OUTLINE_POINTS])
+        elif len(vertices) * len(matrices) > _OUTLINE_POINTS:
             spans.append(space.corners(placement.bounds()))
         else:
             spans.append(space.transform(matrices, vertices).reshape(-1, 3))

@@ -8,6 +8,7 @@ import numpy as np
 
 from umbracast.render.renderer import Renderer
 from umbracast.scene.camera import Camera
+from umbracast.scene.geo.local import Local
 from umbracast.scene.values import Floats
 from umbracast.viewer.session import Session
 
@@ -78,16 +79,17 @@ class Pointer:
 
         Where there is none, it is the point as deep as the pivot.
         """
-        scene, camera = self._session.scene, self._session.navigator.camera
+        scene = self._session.scene
+        local = Local(scene)
+        camera = local.viewpoint(self._session.navigator.camera)
         start, sight = camera.rays(at * camera.size[1] / self._height() - 0.5)
-        distance = float(
-            self._renderer.depth(
-                scene, Camera(start, start + sight * self._session.extent, vfov=0.05, size=(1, 1))
-            )[0, 0]
+        probe = Camera(
+            *local.positions(np.array([start, start + sight * self._session.extent])), vfov=0.05, size=(1, 1)
         )
+        distance = float(self._renderer.depth(scene, probe)[0, 0])
         if math.isinf(distance) and scene.ground and sight[2] < 0 < start[2] - scene.bounds[0, 2]:
             distance = (scene.bounds[0, 2] - start[2]) / sight[2]
         hit = distance < 100 * self._session.extent + self._session.navigator.distance
         if not hit:
             distance = float((camera.target - start) @ camera.axes[2] / (sight @ camera.axes[2]))
-        return start + distance * sight, sight, hit
+        return local.positions(start + distance * sight), sight, hit

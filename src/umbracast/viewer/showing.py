@@ -9,6 +9,7 @@ from platformdirs import user_cache_path
 from umbracast.errors import GraphicsError, about, warn
 from umbracast.scene import values
 from umbracast.scene.camera import DEFAULT_SIZE
+from umbracast.scene.geo.local import in_metres
 from umbracast.scene.scene import Scene
 from umbracast.viewer.controls import OrbitControls
 from umbracast.viewer.session import Session
@@ -40,7 +41,7 @@ def show(
         size = values.picture_size(size)
     with about("scene"):
         session = Session(
-            _demo() if scene is None else values.instance_of(Scene)(scene),
+            _demo() if scene is None else in_metres(values.instance_of(Scene)(scene)),
             controls or OrbitControls(),
             name,
             size,

@@ -47,8 +47,13 @@ def source_of(rows: Floats, index: int) -> Source:
 
 
 @inlined
+def is_limited(rows: Floats, index: int) -> Any:
+    return rows[index, _LIMITED] != 0
+
+
+@inlined
 def in_field(rows: Floats, index: int, points: Vector) -> Any:
-    if not rows[index, _LIMITED]:
+    if not is_limited(rows, index):
         return -1
     x, y, z = points[0] - rows[index, 0], points[1] - rows[index, 1], points[2] - rows[index, 2]
     level = x * x + y * y

@@ -1,13 +1,9 @@
 """The heights of the ground and of the top surface, and what is shut inside buildings."""
 
-import copy
-
 import numpy as np
 from numpy.typing import NDArray
 
-from umbracast.errors import InputError
 from umbracast.scene import space
-from umbracast.scene.observer import Observer
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.visibility.fields import field_row
@@ -65,20 +61,9 @@ class Ground:
             z[paved] += rises[np.isfinite(rises)]
         return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing else z
 
-    def tops(self, spots: Floats) -> Floats:
+    def tops(self, spots: Floats, *, with_ground: bool = True) -> Floats:
         z = self._first_surface(spots, self._bounds[1, 2] + self._clearance, -1)
-        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing else z
-
-    def under(self, spots: Floats, what: str, *, top: bool = False) -> Floats:
-        """Heights for things that must have one."""
-        z = self.tops(spots) if top else self.heights(spots)
-        if np.isnan(z).any():
-            (x, y), ((west, south, _), (east, north, _)) = spots[np.isnan(z).argmax()], self._bounds
-            raise InputError(
-                f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); give it a z. "
-                f"The scene spans x {west:.12g} to {east:.12g} and y {south:.12g} to {north:.12g}"
-            )
-        return z
+        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing and with_ground else z
 
     def is_enclosed(self, points: Floats) -> NDArray[np.bool_]:
         """Whether no sky shows from just above each point, whichever way the walls are wound."""
@@ -98,15 +83,3 @@ class Ground:
 
 def ground_of(scene: Scene) -> Ground:
     return scene.remember("ground_survey", solids_of(scene).occluders, lambda: Ground(scene))
-
-
-def stood(scene: Scene, observers: list[Observer]) -> list[Observer]:
-    """The observers, with copies that have a z in place of those that stand on the ground."""
-    standing = [index for index, observer in enumerate(observers) if observer.stands]
-    if not standing:
-        return observers
-    placed, spots = list(observers), np.array([observers[index].position for index in standing])
-    for index, (x, y), z in zip(standing, spots, ground_of(scene).under(spots, "observer"), strict=True):
-        placed[index] = observer = copy.copy(observers[index])
-        observer.position, observer.height = (x, y, z), observers[index].eye_height
-    return placed

@@ -30,17 +30,26 @@ def run(work: Callable[[Job], Result], jobs: Sequence[Job], description: str) ->
     if len(jobs) < 2:
         yield from map(work, jobs)
         return
-    threads, began, show = thread_count(), None, None
-    with ExitStack() as stack:
-        pool = ThreadPoolExecutor(threads)
-        stack.callback(pool.shutdown, cancel_futures=True)
+    threads = thread_count()
+    pool = ThreadPoolExecutor(threads)
+    try:
         waiting: collections.deque[Future[Result]] = collections.deque(
             pool.submit(work, job) for job in jobs[: 4 * threads]
         )
-        for done, _ in enumerate(jobs, 1):
+        for done in tracked(range(1, len(jobs) + 1), description):
             yield waiting.popleft().result()
             if done + len(waiting) < len(jobs):
                 waiting.append(pool.submit(work, jobs[done + len(waiting)]))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def tracked(jobs: Sequence[Job], description: str) -> Iterator[Job]:
+    """The jobs, with a progress bar once they have taken long."""
+    began, show = None, None
+    with ExitStack() as stack:
+        for done, job in enumerate(jobs, 1):
+            yield job
             began = began or time.monotonic()  # the first job may have had to compile
             if show is None and time.monotonic() - began > _PATIENCE and done < 0.7 * len(jobs):
                 show = _progress_bar(stack, description, len(jobs))

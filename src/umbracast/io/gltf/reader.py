@@ -1,6 +1,7 @@
 """Meshes from a glTF file's node hierarchy."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,19 @@ _UNDERSTOOD = {
 
 def read_gltf(file: Path) -> list[Mesh]:
     data = file.read_bytes()
-    with damaged("glTF"), np.errstate(all="ignore"):
-        document = Document(data, file)
-        _check_extensions(document)
+    with damaged("glTF"):
+        return meshes_of(Document(data, file))
+
+
+def meshes_of(document: Document, also: Collection[str] = ()) -> list[Mesh]:
+    """The caller takes care of the extensions in `also`."""
+    _check_extensions(document, {*_UNDERSTOOD, *also})
+    with np.errstate(all="ignore"):
         return _meshes(document)
 
 
-def _check_extensions(document: Document) -> None:
-    unknown = [name for name in document.json.get("extensionsRequired", ()) if name not in _UNDERSTOOD]
+def _check_extensions(document: Document, understood: set[str]) -> None:
+    unknown = [name for name in document.json.get("extensionsRequired", ()) if name not in understood]
     looks_only = [name for name in unknown if "_texture_" in name or "_materials_" in name]
     if essential := [name for name in unknown if name not in looks_only]:
         raise InputError(f"it requires {', '.join(essential)}, which is not supported; export it without")

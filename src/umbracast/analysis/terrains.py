@@ -1,0 +1,153 @@
+"""Viewsheds on a terrain's own grid: the sweep finds what the land hides, and triangles the rest."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from umbracast.analysis import places
+from umbracast.analysis.sight import count_in_metres
+from umbracast.analysis.viewpoints import row_of
+from umbracast.errors import InputError
+from umbracast.scene import space
+from umbracast.scene.geo import earth, lattice
+from umbracast.scene.geo.local import Local
+from umbracast.scene.geo.warping import carried
+from umbracast.scene.observer import Observer
+from umbracast.scene.paint import Viewpoint
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility import jobs, standing
+from umbracast.visibility.sweeps import sweep
+
+Cells = np.ma.MaskedArray[Any, Any]
+_CELLS_AT_ONCE = 1 << 21
+#: Behind a mesh, the height needed is searched for to this many metres, and up to this many.
+_FINEST, _HIGHEST = 0.01, 20_000.0
+
+
+class Study:
+    def __init__(self, scene: Scene, curvature: float, *, top: bool, bounds: ArrayLike | None) -> None:
+        terrain = scene.terrain
+        assert terrain
+        self._scene, self._terrain, self._local = scene, terrain, Local(scene, curvature)
+        self._curvature = curvature
+        self._whole = places.Grid(terrain.transform, terrain.crs or scene.crs, terrain.surface)
+        self._window = (slice(None),) * 2 if bounds is None else self._cells_in(places.area_of(scene, bounds))
+        self._left_out = np.isnan(terrain.surface)
+        if terrain.cover is not None and not top:
+            self._left_out |= terrain.cover > 0
+        #: Cells whose top surface is a mesh's.
+        self._raised: NDArray[np.bool_] | None = None
+        if scene.meshes:
+            self._survey(top=top)
+        self.grid = self._whole.part(*self._window)
+        if self._left_out[self._window].all():
+            raise InputError(
+                "there is no open ground to look at" + " within these bounds" * (bounds is not None)
+            )
+
+    def own(self, positions: Floats) -> Floats:
+        """From the scene's CRS to the terrain's."""
+        return earth.reproject(positions, self._scene.crs, self._whole.crs)
+
+    def counts(self, viewpoints: list[Viewpoint], target_height: float) -> Cells:
+        counts = np.zeros(self._left_out.shape, np.uint8 if len(viewpoints) < 255 else np.int32)
+        for observer in jobs.tracked(_observers(viewpoints), "Observers"):
+            if not self._scene.meshes:
+                self._sweep(observer, target_height, counts)
+                continue
+            if self._raised is None:
+                seen = self._sweep(observer, target_height, np.zeros(counts.shape, np.uint8)).view(bool)
+            else:
+                seen = self._over_the_land(observer) <= target_height + 1e-4
+            for part, cells, grid in self._batches(seen):
+                counts[part][cells] += self._sees(observer, grid.points(target_height, cells))
+        return self._masked(counts)
+
+    def heights_needed(self, viewpoints: list[Viewpoint]) -> Cells:
+        least = np.full(self._left_out.shape, np.inf, np.float32)
+        for observer in jobs.tracked(_observers(viewpoints), "Observers"):
+            needed = self._over_the_land(observer)
+            for part, cells, grid in self._batches(needed < least) if self._scene.meshes else ():
+                needed[part][cells] += self._rises(
+                    observer, grid.points(needed[part][cells].clip(0), cells)
+                ) - needed[part][cells].clip(None, 0)
+            np.minimum(least, needed.clip(0), out=least)
+        return self._masked(least)
+
+    def _cells_in(self, box: Floats) -> tuple[slice, slice]:
+        corners = self.own(box[[[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1]])
+        return lattice.window(self._whole.transform, self._whole.heights.shape, space.box_of(corners))
+
+    def _survey(self, *, top: bool) -> None:
+        """Finds the cells under meshes: to look at their roofs, or to leave out those that are shut in."""
+        under = np.zeros_like(self._left_out)
+        for placement in self._scene.placements():
+            under[self._cells_in(placement.bounds())] = True
+        heights = self._whole.heights.copy() if top else self._whole.heights
+        for part, cells, grid in self._batches(under):
+            positions = earth.reproject(grid.points(0, cells), grid.crs, self._scene.crs)
+            if top:
+                heights[part][cells] = standing.heights(self._scene, positions[:, :2], top=True)
+            else:
+                self._left_out[part][cells] = standing.is_enclosed(self._scene, positions)
+        if top:
+            self._whole = places.Grid(self._whole.transform, self._whole.crs, heights)
+            self._raised = under
+
+    def _batches(self, chosen: NDArray[np.bool_]) -> Any:
+        """Bands of the window: where each lies, its chosen cells that count, and its grid."""
+        rows, columns = self._window
+        first, end, _ = rows.indices(len(chosen))
+        step = max(_CELLS_AT_ONCE // chosen.shape[1], 1)
+        for start in range(first, end, step):
+            part = slice(start, min(start + step, end)), columns
+            cells = chosen[part] & ~self._left_out[part]
+            if cells.any():
+                yield part, cells, self._whole.part(*part)
+
+    def _sweep(self, observer: Observer, target_height: float, out: Integers | Floats) -> Any:
+        at_origin = carried(observer, lambda _: np.array([0, 0, -observer.eye_height]))
+        sweep(
+            self._terrain, carried(observer, self.own), row_of(at_origin), self._curvature, target_height, out
+        )
+        return out
+
+    def _over_the_land(self, observer: Observer) -> Floats:
+        """The height needed if there were no meshes, which on a roof may be below 0."""
+        needed: Floats = self._sweep(observer, 0.0, np.full(self._left_out.shape, np.inf, np.float32))
+        return needed if self._raised is None else needed - (self._whole.heights - self._terrain.surface)
+
+    def _sees(self, observer: Observer, points: Floats) -> NDArray[np.bool_]:
+        """Whether the meshes alone leave the points in view."""
+        local = self._local
+        if self._raised is None:  # the sweep has applied its limits already
+            observer = Observer(observer.eye)
+        at = local.points(earth.reproject(points, self._whole.crs, self._scene.crs))
+        return count_in_metres(local.bare, [local.viewpoint(observer)], at) > 0
+
+    def _rises(self, observer: Observer, points: Floats) -> Floats:
+        """How much higher each must be to show over the meshes, by bisection."""
+        unlimited, rises = Observer(observer.eye), np.zeros(len(points))
+        hidden = np.flatnonzero(~self._sees(unlimited, points))
+        low, high = np.zeros(len(hidden)), np.full(len(hidden), _HIGHEST)
+        while len(hidden) and high[0] - low[0] > _FINEST:
+            middle = (low + high) / 2
+            seen = self._sees(unlimited, points[hidden] + np.outer(middle, (0, 0, 1)))
+            low, high = np.where(seen, low, middle), np.where(seen, middle, high)
+        local = self._local
+        at = earth.reproject(points[hidden] + np.outer(high, (0, 0, 1)), self._whole.crs, self._scene.crs)
+        in_view = count_in_metres(local.bare, [local.viewpoint(observer)], local.points(at)) > 0
+        rises[hidden] = np.where(in_view, high, np.inf)
+        return rises
+
+    def _masked(self, cells: NDArray[Any]) -> Cells:
+        return np.ma.MaskedArray(cells[self._window], self._left_out[self._window])
+
+
+def _observers(viewpoints: list[Viewpoint]) -> list[Observer]:
+    observers = [each for each in viewpoints if isinstance(each, Observer)]
+    if len(observers) < len(viewpoints):
+        raise InputError("a terrain's own grid is for Observers; for cameras or lights, give a resolution")
+    return observers

@@ -1,0 +1,1 @@
+"""Terrain, city models, footprints and 3D Tiles."""

@@ -1,0 +1,1 @@
+"""Scenes that have a place on the Earth."""

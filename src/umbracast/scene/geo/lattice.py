@@ -1,0 +1,53 @@
+"""Cells on a map. A transform (2, 3) takes a column, a row and 1 to x and y, from the first cell's corner."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from umbracast.errors import InputError
+from umbracast.scene import values
+from umbracast.scene.values import Floats, Integers
+
+
+def as_transform(value: object) -> Floats:
+    """Also from rasterio's Affine."""
+    given = values.floats()([getattr(value, name) for name in "abcdef"] if hasattr(value, "f") else value)
+    if given.size != 6 or not np.linalg.det(given.reshape(2, 3)[:, :2]):
+        raise InputError("expected six numbers: width, 0, west, 0, -height, north")
+    return values.frozen(given.reshape(2, 3), float)
+
+
+def centres(transform: Floats, rows: ArrayLike, columns: ArrayLike) -> Floats:
+    """x and y (..., 2)."""
+    cells = np.stack(np.broadcast_arrays(columns, rows), -1) + 0.5
+    return np.asarray(cells @ transform[:, :2].T + transform[:, 2])
+
+
+def cells_at(transform: Floats, spots: Floats) -> Floats:
+    """Rows and columns (..., 2), which are whole at a cell's centre."""
+    cells = ((spots - transform[:, 2]) @ np.linalg.inv(transform[:, :2]).T - 0.5)[..., ::-1]
+    return np.where(np.abs(cells - cells.round()) < 1e-6, cells.round(), cells)
+
+
+def window(transform: Floats, shape: tuple[int, ...], box: Floats) -> tuple[slice, slice]:
+    """The rows and columns whose centres lie in a box (2, 2)."""
+    cells = cells_at(transform, box[[[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1]])
+    first, end = np.clip([np.ceil(cells.min(0)), np.floor(cells.max(0)) + 1], 0, shape).astype(int).tolist()
+    return slice(first[0], end[0]), slice(first[1], end[1])
+
+
+def of_window(transform: Floats, rows: slice, columns: slice) -> Floats:
+    """The transform of part of the cells, or of every so many."""
+    steps = np.array([columns.step or 1, rows.step or 1])
+    first = centres(transform, rows.start or 0, columns.start or 0)
+    return np.column_stack([transform[:, :2] * steps, first - transform[:, :2] @ steps / 2])
+
+
+def sheet_faces(heights: Floats) -> Integers:
+    """Two triangles for each square whose corners have heights, split along its lower diagonal."""
+    columns = heights.shape[1]
+    twist = heights[:-1, :-1] + heights[1:, 1:] - heights[:-1, 1:] - heights[1:, :-1]
+    whole = np.isfinite(twist)
+    firsts = np.arange(heights.size, dtype=np.int32).reshape(heights.shape)[:-1, :-1][whole]
+    a, b, c, d = 0, 1, columns, columns + 1
+    splits = np.array([[a, c, d, a, d, b], [a, c, b, b, c, d]], np.int32)
+    return np.asarray(firsts[:, None] + splits[(twist[whole] > 0).view(np.uint8)]).reshape(-1, 3)

@@ -1,0 +1,184 @@
+"""A scene in plain metres, east, north and up, which is all that the two engines know.
+
+The Earth's curvature lowers each point by the square of its distance from the middle. Lowering it
+from an observer instead would differ only by a shear, which keeps lines straight, so one frame serves all.
+"""
+
+import copy
+from typing import TypeVar
+
+import numpy as np
+
+from umbracast.errors import about
+from umbracast.scene import space, values
+from umbracast.scene.camera import Camera
+from umbracast.scene.geo import earth, layers, relief
+from umbracast.scene.geo.terrain import Terrain
+from umbracast.scene.geo.warping import carried, warped
+from umbracast.scene.lights import DirectionalLight
+from umbracast.scene.mesh import Mesh
+from umbracast.scene.model import Placement
+from umbracast.scene.observer import Observer
+from umbracast.scene.paint import Outline, Paint, Viewpoint
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats
+
+Kind = TypeVar("Kind", bound=Viewpoint)
+#: Meshes that span fewer metres than this stay flat. The Earth falls away by 7 cm at their edge.
+_FLAT = 2000.0
+
+
+class Local:
+    def __init__(self, scene: Scene, curvature: float = earth.CURVATURE) -> None:
+        with about("curvature"):
+            curvature = values.number(0, 10)(curvature)
+        self._scene, self.crs, self._curvature = scene, scene.crs, curvature
+        self._linear: Floats = np.eye(2)
+        self._origin, self._bend = np.zeros(2), 0.0
+        if scene.crs and (boxes := scene.layer_bounds()):
+            scene.remember(
+                "fit",
+                (scene.crs, *((layer.datum, box.tobytes()) for layer, box in boxes.items())),
+                lambda: layers.check(boxes, str(scene.crs)),
+            )
+            # Meshes with no CRS of their own can come and go without moving the frame.
+            middle = [box for layer, box in boxes.items() if layer.crs] or list(boxes.values())
+            self._origin = space.box_of(np.stack(middle)).mean(0)[:2]
+            self._linear = earth.metres_from(scene.crs, *self._origin)
+            size = np.ptp(space.box_of(np.stack(list(boxes.values()))), axis=0)[:2]
+            if scene.terrain or (size * self.stretch).max() > _FLAT:
+                self._bend = curvature / (2 * earth.RADIUS)
+        self._key = self.crs, *self._origin, self._bend
+
+    @property
+    def stretch(self) -> Floats:
+        """Metres in a unit of x and of y."""
+        return np.asarray(np.linalg.norm(self._linear, axis=0))
+
+    def points(self, positions: Floats) -> Floats:
+        """From the scene's CRS; (..., 2) or (..., 3)."""
+        if not self.crs:
+            return positions
+        points = np.array(positions, float)
+        points[..., :2] = (points[..., :2] - self._origin) @ self._linear.T
+        points[..., 2:] -= self._drop(points)
+        return points
+
+    def positions(self, points: Floats) -> Floats:
+        """Back to the scene's CRS."""
+        if not self.crs:
+            return points
+        positions = np.array(points, float)
+        positions[..., 2:] += self._drop(points)
+        positions[..., :2] = points[..., :2] @ np.linalg.inv(self._linear).T + self._origin
+        return positions
+
+    def _drop(self, points: Floats) -> Floats:
+        return self._bend * (points[..., :1] ** 2 + points[..., 1:2] ** 2)
+
+    def viewpoint(self, given: Kind) -> Kind:
+        """An observer must have been stood on the ground."""
+        if not self.crs or (isinstance(given, DirectionalLight) and given.position is None):
+            return given
+        moved = carried(given, self.points)
+        if isinstance(moved, Camera) and moved.by_heading and (moved.target != moved.position)[:2].any():
+            east, north, up = moved.target - moved.position
+            level = self._turn_at(given) @ (east, north)
+            tilt = -2 * self._bend * moved.position[:2] @ level
+            moved.target = moved.position + np.array([*level, up + tilt])
+        elif isinstance(moved, Observer):
+            north = self._turn_at(given)[:, 1]
+            moved.azimuth = np.add(moved.azimuth, np.degrees(np.arctan2(*north)) * (moved.sweep < 360))
+        return moved
+
+    def _turn_at(self, viewpoint: Viewpoint) -> Floats:
+        """From east and north at the viewpoint, to those at the middle."""
+        x, y = getattr(viewpoint, "position")[:2]  # noqa: B009
+        return np.asarray(self._linear @ np.linalg.inv(earth.metres_from(self.crs, x, y)))
+
+    @property
+    def bare(self) -> Scene:
+        """The meshes alone, in the order of `scene.meshes`."""
+        return self._with("bare", None)
+
+    @property
+    def exact(self) -> Scene:
+        """The meshes, and after them the terrain."""
+        terrain = self._scene.terrain
+        if not terrain:
+            return self.bare
+        key = terrain.version, self._key
+        return self._with(
+            "exact", terrain.remember("exact", key, lambda: relief.exact_mesh(terrain, self._from_terrain))
+        )
+
+    @property
+    def drawn(self) -> Scene:
+        """The same, with a large terrain thinned."""
+        scene, terrain = self._scene, self._scene.terrain
+        if not terrain:
+            return self.bare
+        spots = [
+            earth.reproject(eye.position[:2], getattr(eye, "crs", None) or self.crs, terrain.crs or self.crs)
+            for eye in (paint.seen_from for paint in scene.all_of(Paint))
+        ]
+        lines = relief.drawn_lines(terrain, np.reshape(spots, (-1, 2)))
+        key = terrain.version, self._key, lines
+        return self._with(
+            "drawn",
+            terrain.remember("drawn", key, lambda: relief.drawn_mesh(terrain, lines, self._from_terrain)),
+        )
+
+    def _from_terrain(self, positions: Floats) -> Floats:
+        assert self._scene.terrain
+        return self.points(earth.reproject(positions, self._scene.terrain.crs, self.crs))
+
+    def _with(self, name: str, relief_mesh: Mesh | None) -> Scene:
+        scene = self._scene
+        if not self.crs and not scene.terrain:
+            return scene
+
+        parts = scene.placements()
+        key = self._key, *(part.state for part in parts)
+        known = scene.remember(f"warped{self._curvature}", self._key, dict[object, Mesh])
+        meshes = scene.remember(f"local{self._curvature}", key, lambda: self._warp(parts, known))
+        meshes = [*meshes, *filter(None, [relief_mesh])]
+        return scene.remember(f"{name}{self._curvature}", tuple(meshes), lambda: Scene(meshes))
+
+    def _warp(self, parts: list[Placement], known: dict[object, Mesh]) -> list[Mesh]:
+        """Reuses the `known` meshes that have not changed, and forgets the others."""
+        now = {part.state: known.get(part.state) or warped(part, self.points) for part in parts}
+        known.clear()
+        known.update(now)
+        return [now[part.state] for part in parts]
+
+
+def in_metres(scene: Scene) -> Scene:
+    """The scene itself if its CRS is in metres, and otherwise a copy in one that is."""
+    middle = scene.bounds.mean(0)[:2]
+    if earth.in_metres(scene.crs, *middle):
+        return scene
+    crs = earth.as_crs(earth.crs_around(*earth.reproject(middle, scene.crs, earth.LONLAT)))
+
+    def moved(viewpoint: Kind) -> Kind:
+        if getattr(viewpoint, "crs", None):
+            return viewpoint
+        return carried(viewpoint, lambda point: earth.reproject(point, scene.crs, crs))
+
+    other = copy.copy(scene)
+    other.items, other.crs, other.camera = [], crs, scene.camera and moved(scene.camera)
+    for item in scene.items:
+        if isinstance(item, Viewpoint):
+            other.add(moved(item))
+        elif isinstance(item, Paint | Outline):
+            twin, name = other.add(copy.copy(item)), "camera" if hasattr(item, "camera") else "viewpoint"
+            setattr(twin, name, moved(getattr(item, name)))
+        elif item.crs:
+            other.add(item)
+        elif isinstance(item, Terrain):
+            other.add(copy.copy(item)).crs = scene.crs
+        else:
+            for part in layers.conformed([item], None, scene.crs)[0]:
+                mesh = other.add(warped(part, lambda points: earth.reproject(points, scene.crs, crs)))
+                mesh.datum = item.datum
+    return other

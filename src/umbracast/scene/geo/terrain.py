@@ -1,0 +1,104 @@
+"""Ground that is given as a raster of heights."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from umbracast.errors import InputError
+from umbracast.scene import space, values
+from umbracast.scene.color import as_image
+from umbracast.scene.geo import earth, lattice
+from umbracast.scene.tracking import Checked, Tracked
+from umbracast.scene.values import Floats, Pixels
+
+
+def _raster(value: object) -> Floats:
+    filled = np.ma.filled(value.astype(float), np.nan) if isinstance(value, np.ma.MaskedArray) else value
+    array = values.numeric(filled, None, None)
+    if min(array.shape) < 2:
+        raise InputError(f"expected at least 2 × 2 cells, got {array.shape}")
+    return values.frozen(array, np.float32)
+
+
+@dataclass(eq=False, repr=False)
+class Terrain(Tracked):
+    """One surface, with its vertices at the cells' centres and each square split along its lower diagonal."""
+
+    #: Metres; NaN for a hole.
+    heights: Checked[Floats] = Checked(_raster)
+    #: As in rasterio: a cell's width, 0, the west edge, 0, minus its height, and the north edge.
+    transform: Checked[Floats] = Checked(lattice.as_transform)
+    _: KW_ONLY
+    crs: Checked[str | None] = Checked(earth.as_crs, None)
+    #: What the heights are above: the "sea" or the "ellipsoid".
+    datum: Checked[str] = Checked(values.choice("sea", "ellipsoid"), "sea")
+    #: Metres of buildings or trees on each cell.
+    cover: Checked[Floats | None] = Checked(values.optional(_raster), None)
+    #: A picture that is stretched over all the cells.
+    image: Checked[Pixels | None] = Checked(values.optional(as_image), None)
+    name: Checked[str] = Checked(values.instance_of(str), "")
+    #: The arguments of `load_terrain` that gave it, until it is changed.
+    source: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        _ = self.bounds
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in ("source", "name"):  # labels, which leave what is remembered true
+            vars(self)[name] = values.instance_of(str)(value) if name == "name" else value
+        else:
+            super().__setattr__(name, value)
+            self.source = None
+
+    def __repr__(self) -> str:
+        return f"<Terrain {self.name!r}: {self.heights.shape[1]} x {self.heights.shape[0]} cells>"
+
+    @property
+    def surface(self) -> Floats:
+        """The heights with their cover."""
+        if self.cover is None:
+            return self.heights
+        if self.cover.shape != self.heights.shape:
+            raise InputError(
+                f"Terrain cover: expected the shape {self.heights.shape}, got {self.cover.shape}"
+            )
+        return self.remember(
+            "surface", self.version, lambda: _raster(self.heights + np.fmax(np.asarray(self.cover), 0))
+        )
+
+    @property
+    def bounds(self) -> Floats:
+        """In its own CRS."""
+
+        def measure() -> Floats:
+            low, high = np.fmin.reduce(self.surface, None), np.fmax.reduce(self.surface, None)
+            if not np.isfinite([low, high]).all():
+                raise InputError(
+                    f"Terrain heights: {'there are none' if np.isnan(low) else 'one is infinite'}"
+                )
+            rows, columns = self.heights.shape
+            level = space.box_of(lattice.centres(self.transform, [[0], [rows - 1]], [0, columns - 1]))
+            return np.column_stack([level, [low, high]])
+
+        return self.remember("bounds", self.version, measure)
+
+    @property
+    def triangle_count(self) -> int:
+        """With those of any holes."""
+        return int(2 * np.subtract(self.heights.shape, 1).prod())
+
+    def heights_at(self, spots: Floats, *, top: bool = False, beyond: bool = False) -> Floats:
+        """z under each (x, y) of its own CRS; NaN in holes, and unless `beyond` also past its edge."""
+        heights, cells = self.surface if top else self.heights, lattice.cells_at(self.transform, spots)
+        last = np.subtract(heights.shape, 1)
+        inside = ((cells >= -0.5) & (cells <= last + 0.5)).all(1) | beyond
+        cells = cells.clip(0, last)
+        first = np.minimum(cells.astype(int), last - 1)
+        (row, column), (down, across) = first.T, (cells - first).T
+        a, b, c, d = (heights[row + i, column + j].astype(float) for i in (0, 1) for j in (0, 1))
+        twist = a + d - b - c
+        fold = np.where(twist > 0, np.maximum(down + across - 1, 0), np.minimum(down, across))
+        z = a + across * (b - a) + down * (c - a) + twist * fold
+        nearest = heights[tuple(cells.round().astype(int).T)]  # serves at the rim of a hole
+        return np.where(inside, np.where(np.isnan(z), nearest, z), np.nan)

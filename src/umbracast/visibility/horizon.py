@@ -1,0 +1,253 @@
+"""A terrain's exact viewshed: an outward sweep that keeps the horizon (Haverkort, Toma and Wei, 2013).
+
+In an octant, u counts rows away from the eye and v cells along them, with 0 <= v <= u. Seen from the
+eye, an edge between two cells is a straight line of height / u against v / u, so the horizon is a run
+of such lines. Each narrow wedge keeps its own, and skips the blocks of cells that lie wholly under it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.compiling import inlined, kernel
+from umbracast.visibility.fields import in_field, is_limited
+from umbracast.visibility.lanes import spread
+
+BLOCK = 16
+#: A run is rows of where a line ends, its slope, and its height at v = 0.
+_END, _SLOPE, _BASE = range(3)
+_NOTHING = -1e30
+#: Metres by which a sight line may graze the ground.
+_GRAZE = 1e-7
+
+
+class Axis(NamedTuple):
+    """Step n along it is `offset + n` cells from the eye, at the raster's index `origin + sign * n`."""
+
+    offset: float
+    origin: int
+    sign: int
+    #: The steps that are in the raster and in range.
+    first: int
+    end: int
+    #: Array elements from one index to the next, among cells and among blocks.
+    stride: int
+    block_stride: int
+    #: Metres a step.
+    east: float
+    north: float
+
+
+class Sight(NamedTuple):
+    eye: float
+    target_height: float
+    #: The ground falls by this times the square of the distance.
+    bend: float
+    #: The tangent of the lowest pitch.
+    lowest: float
+
+
+@kernel
+def find_peaks(heights: Floats, band: Floats, peaks: Floats) -> None:
+    """The highest cell in and around each block."""
+    rows, columns = heights.shape
+    for block in range(len(peaks)):
+        for column in range(columns):
+            band[column] = -np.inf
+        for row in range(max(block * BLOCK - 1, 0), min(block * BLOCK + BLOCK + 1, rows)):
+            for column in range(columns):
+                band[column] = heights[row, column] if heights[row, column] > band[column] else band[column]
+        for across in range(peaks.shape[1]):
+            peak = band[across * BLOCK]
+            for column in range(max(across * BLOCK - 1, 0), min(across * BLOCK + BLOCK + 1, columns)):
+                peak = max(peak, band[column])
+            peaks[block, across] = peak
+
+
+@inlined
+def _extend(runs: Floats, run: int, count: int, end: float, slope: float, base: float) -> int:
+    """Adds a line to a run that has `count`, and says how many it then has."""
+    if count and runs[run, count - 1, _BASE] == base and runs[run, count - 1, _SLOPE] == slope:
+        count -= 1
+    count = min(count, runs.shape[1] - 1)
+    runs[run, count, _END], runs[run, count, _SLOPE], runs[run, count, _BASE] = end, slope, base
+    return count + 1
+
+
+@inlined
+def _merge(runs: Floats, old: int, start: float, stop: float) -> float:
+    """Puts the higher of runs `old` and 2 into run `1 - old`, and gives its lowest height."""
+    new, count, i, j, lowest = 1 - old, 0, 0, 0, np.inf
+    while start < stop:
+        end = min(runs[old, i, _END], runs[2, j, _END])
+        slope, base = runs[old, i, _SLOPE], runs[old, i, _BASE]
+        other_slope, other_base = runs[2, j, _SLOPE], runs[2, j, _BASE]
+        i, j = i + (runs[old, i, _END] <= end), j + (runs[2, j, _END] <= end)
+        if end <= start:
+            continue
+        lead = (slope - other_slope) * start + (base - other_base)
+        final_lead = (slope - other_slope) * end + (base - other_base)
+        if lead < 0 or (lead == 0 and final_lead < 0):
+            slope, base, other_slope, other_base = other_slope, other_base, slope, base
+            lead, final_lead = -lead, -final_lead
+        lowest = min(lowest, slope * start + base)
+        if final_lead < 0:
+            crossing = min(start + (end - start) * lead / (lead - final_lead), end)
+            lowest = min(lowest, slope * crossing + base)
+            count = _extend(runs, new, count, crossing, slope, base)
+            slope, base = other_slope, other_base
+        lowest = min(lowest, slope * end + base)
+        count, start = _extend(runs, new, count, end, slope, base), end
+    return lowest
+
+
+@inlined
+def _index(rows: Axis, along: Axis, k: int, n: int) -> int:
+    return (rows.origin + rows.sign * k) * rows.stride + (along.origin + along.sign * n) * along.stride
+
+
+@inlined
+def _place(rows: Axis, along: Axis, u: float, v: float) -> tuple[float, float]:
+    return u * rows.east + v * along.east, u * rows.north + v * along.north
+
+
+@inlined
+def _height(heights: Floats, rows: Axis, along: Axis, sight: Sight, k: int, n: int) -> Any:
+    """Over the eye's level; NaN where there is no cell. One step back from the eye is a neighbour."""
+    if k < rows.first or not along.first <= n < along.end:
+        return np.nan
+    east, north = _place(rows, along, rows.offset + k, along.offset + n)
+    return (
+        heights[np.uint64(_index(rows, along, k, n))] - sight.eye - sight.bend * (east * east + north * north)
+    )
+
+
+@inlined
+def _peak(peaks: Floats, rows: Axis, along: Axis, k: int, first: int, last: int) -> float:
+    a, b = (along.origin + along.sign * first) // BLOCK, (along.origin + along.sign * last) // BLOCK
+    row, peak = (rows.origin + rows.sign * k) // BLOCK * rows.block_stride, -np.inf
+    for block in range(min(a, b), max(a, b) + 1):
+        peak = max(peak, peaks[row + block * along.block_stride])
+    return peak
+
+
+@inlined
+def _is_in_field(field: Floats, east: float, north: float, up: float) -> Any:
+    return in_field(field, 0, (spread(east), spread(north), spread(up))) & 1
+
+
+@inlined
+def _add_edges(
+    heights: Floats,
+    rows: Axis,
+    along: Axis,
+    sight: Sight,
+    runs: Floats,
+    line: Floats,
+    k: int,
+    first: int,
+    end: int,
+    stop: float,
+) -> int:
+    """Puts into run 2 the edges that lead into row k and stand above both of the rows that they join."""
+    u, count = rows.offset + k, 0
+    for n in range(max(first, 0), end):
+        v, far = along.offset + n, line[n - first]
+        near = _height(heights, rows, along, sight, k - 1, n)
+        base = far - (far - near) * u
+        if v == 0 or base <= (line[n - first + 1] - far) * v or math.isnan(base):
+            continue
+        if u > 1 and base >= (near - _height(heights, rows, along, sight, k - 1, n - 1)) * v:
+            continue
+        count = _extend(runs, 2, count, min(v / u, stop), 0.0, _NOTHING)
+        count = _extend(runs, 2, count, min(v / (u - 1), stop) if u > 1 else stop, base / v, far - near)
+    return _extend(runs, 2, count, stop, 0.0, _NOTHING) if count else 0
+
+
+@kernel
+def sweep_wedges(
+    heights: Floats,
+    peaks: Floats,
+    rows: Axis,
+    along: Axis,
+    sight: Sight,
+    field: Floats,
+    limits: Floats,
+    runs: Floats,
+    line: Floats,
+    counts: Integers,
+    needed: Floats,
+) -> None:
+    """Adds 1 to the `counts` of cells that are seen, or lowers `needed` if that is not empty.
+
+    `limits` holds v / u at the wedges' sides. The rasters are flattened.
+    """
+    limited, measuring = is_limited(field, 0), len(needed) > 0
+    # A cell on an axis or a diagonal belongs to just one of the octants that meet there.
+    own_from = max(along.first, int(along.offset == 0 and along.sign < 0))
+    diagonal = int(along.offset < rows.offset or (along.offset == rows.offset and along.stride == 1))
+    for wedge in range(len(limits) - 1):
+        start, stop = limits[wedge], limits[wedge + 1]
+        square_on = -(rows.east * along.east + rows.north * along.north) / (along.east**2 + along.north**2)
+        east, north = _place(rows, along, 1.0, min(max(square_on, start), stop))
+        least_bend = sight.bend * (east * east + north * north)
+        run, lowest, k, block_end = 0, _NOTHING, max(rows.first, int(rows.offset == 0)), 0
+        _extend(runs, run, 0, stop, 0.0, _NOTHING)
+        while k < rows.end:
+            u = rows.offset + k
+            first, end = math.ceil(start * u - along.offset), math.ceil(stop * u - along.offset)
+            if first > along.end:
+                break
+            if k >= block_end and not measuring:
+                within = (rows.origin + rows.sign * k) % BLOCK
+                block_end = k + (BLOCK - within if rows.sign > 0 else within + 1)
+                far = rows.offset + block_end - 1
+                low, high = first, min(math.ceil(stop * far - along.offset), along.end - 1)
+                top = _peak(
+                    peaks, rows, along, k, min(max(low, along.first), along.end - 1), max(high, along.first)
+                )
+                top += max(sight.target_height, 0) - sight.eye - least_bend * (u - 1) ** 2 + 2 * _GRAZE
+                if u > 1 and top < lowest * (u - 1) and top < lowest * far:
+                    k = block_end
+                    continue
+
+            top = _NOTHING
+            for n in range(first - 1, end + 2):
+                line[n - first + 1] = z = _height(heights, rows, along, sight, k, n)
+                top = z if z > top else top
+            if measuring or top + sight.target_height + _GRAZE >= lowest * u:
+                piece, per_u = 0, 1 / u
+                for n in range(
+                    max(first, own_from),
+                    min(k + diagonal if stop == 1 else min(end, k + diagonal), along.end),
+                ):
+                    v, z = along.offset + n, line[n - first + 1]
+                    while runs[run, piece, _END] < min(v * per_u, stop):
+                        piece += 1
+                    horizon = runs[run, piece, _SLOPE] * v + runs[run, piece, _BASE] * u
+                    cell, (east, north) = np.uint64(_index(rows, along, k, n)), _place(rows, along, u, v)
+                    if measuring:
+                        reach = math.sqrt(east * east + north * north)
+                        up = max(z, horizon, sight.lowest * reach)
+                        if up - z < needed[cell] and _is_in_field(field, east, north, up + 1e-5 * reach):
+                            needed[cell] = up - z
+                    elif z + sight.target_height + _GRAZE >= horizon:
+                        counts[cell] += (
+                            not limited or _is_in_field(field, east, north, z + sight.target_height) != 0
+                        )
+
+            if _add_edges(heights, rows, along, sight, runs, line, k, first - 1, end, stop):
+                run, lowest = 1 - run, _merge(runs, run, start, stop)
+            if top > lowest * u:
+                count, per_u = 0, 1 / u
+                for n in range(first - 1, end):
+                    v, z = along.offset + n, line[n - first + 1]
+                    slope = line[n - first + 2] - z
+                    slope, base = (0.0, _NOTHING) if math.isnan(slope) else (slope, (z - slope * v) * per_u)
+                    count = _extend(
+                        runs, 2, count, stop if n == end - 1 else min((v + 1) * per_u, stop), slope, base
+                    )
+                run, lowest = 1 - run, _merge(runs, run, start, stop)
+            k += 1

@@ -1,0 +1,63 @@
+"""What is underfoot and overhead at a place in the scene's own coordinates, with or without a terrain."""
+
+import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from umbracast.errors import InputError
+from umbracast.scene.geo import earth
+from umbracast.scene.geo.local import Local
+from umbracast.scene.observer import Observer
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats
+from umbracast.visibility.ground import ground_of
+
+
+def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
+    """The z of the ground, or of the top surface, at each (x, y); NaN where there is none."""
+    local, terrain, z = Local(scene), scene.terrain, np.full(len(spots), np.nan)
+    if terrain:
+        z = terrain.heights_at(earth.reproject(spots, terrain.crs and scene.crs, terrain.crs), top=top)
+    if scene.meshes and (top or not terrain):
+        ground, level = ground_of(local.bare), local.points(spots)
+        found = ground.tops(level, with_ground=not terrain) if top else ground.heights(level)
+        z = np.fmax(z, local.positions(np.c_[level, found])[:, 2] if scene.crs else found)
+    return z
+
+
+def under(scene: Scene, spots: Floats, what: str, *, top: bool = False) -> Floats:
+    """Heights for things that must have one."""
+    z = heights(scene, spots, top=top)
+    if np.isnan(z).any():
+        (x, y), ((west, south, _), (east, north, _)) = spots[np.isnan(z).argmax()], scene.bounds
+        lonlat = scene.crs and not earth.in_degrees(scene.crs) and abs(x) <= 180 and abs(y) <= 90
+        advice = "give it a z" + ", or for a longitude and latitude add --lonlat" * bool(lonlat)
+        raise InputError(
+            f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); {advice}. "
+            f"The scene spans x {west:.9g} to {east:.9g} and y {south:.9g} to {north:.9g}"
+        )
+    return z
+
+
+def is_enclosed(scene: Scene, positions: Floats) -> NDArray[np.bool_]:
+    """Whether each is inside a building or under the ground."""
+    local, terrain, shut = Local(scene), scene.terrain, np.zeros(len(positions), bool)
+    if scene.meshes:
+        shut |= ground_of(local.bare).is_enclosed(local.points(positions))
+    if terrain:
+        spots = earth.reproject(positions[:, :2], terrain.crs and scene.crs, terrain.crs)
+        shut |= positions[:, 2] < terrain.heights_at(spots, top=True) - 1e-3
+    return shut
+
+
+def stood(scene: Scene, observers: list[Observer]) -> list[Observer]:
+    """The observers, with copies in the scene's CRS that have a z in place of any others."""
+    placed = [copy.copy(each) if each.stands or each.crs else each for each in observers]
+    for each in (each for each in placed if each.crs):
+        each.position, each.crs = earth.reproject(each.position, each.crs, scene.crs), None
+    if standing := [each for each in placed if each.stands]:
+        spots = np.array([each.position for each in standing])
+        for each, (x, y), z in zip(standing, spots, under(scene, spots, "observer"), strict=True):
+            each.position, each.height = (x, y, z), each.eye_height
+    return placed
