@@ -222,7 +222,7 @@ def save_points(path: PathLike, points: Floats, crs: str | None, **more: Any) ->
 
 def summary(result: Raster | Faces) -> str:
     def amount(area: float) -> str:
-        if whole >= 1e7:
+        if whole >= 1e6:
             return f"{area / 1e6:,.2f} km²"
         return f"{area:,.0f} m²" if area >= 100 else f"{area:.3g} m²"
 

@@ -25,6 +25,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "above": (list[Path], "RASTER", "Heights above the terrain, such as of buildings. Repeat for more."),
     "image": (Path, "FILE", "Drape this picture on the terrain."),
     "crop": (str, "W,S,E,N", "Read only this part of the terrain, in its CRS."),
+    "nodata": (float, "VALUE", "A height that marks holes in the terrain."),
     "height_field": (str, "NAME", "The field that holds footprints' heights."),
     "default_height": (float, "METRES", "The height of footprints that have none."),
     "storey_height": (float, "METRES", "For footprints that count storeys. By default 3."),

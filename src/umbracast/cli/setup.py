@@ -41,6 +41,10 @@ def assign(item: object, **given: object) -> None:
 
 
 def light(scene: Scene, view: str | None, sun: str | None) -> None:
+    if sun and not scene.lights and (scene.crs or scene.terrain):
+        angles = numbers(sun, "--sun", "AZ,EL")
+        with about("--sun"):
+            scene.items += staging.daylight(*angles)
     if not scene.lights:
         with about("--view"):
             scene.items += staging.studio_lights(

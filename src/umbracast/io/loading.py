@@ -9,10 +9,11 @@ from umbracast.errors import InputError
 from umbracast.io.files import PathLike, reading
 from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
+from umbracast.scene import staging
 from umbracast.scene.geo.local import Local
 from umbracast.scene.scene import Scene
 
-_TERRAIN_OPTIONS = ("above", "image", "crop", "units", "crs", "geoid")
+_TERRAIN_OPTIONS = ("above", "image", "crop", "nodata", "units", "crs", "geoid")
 
 
 def load(path: PathLike | Sequence[PathLike], **options: Any) -> Scene:
@@ -57,4 +58,5 @@ def load(path: PathLike | Sequence[PathLike], **options: Any) -> Scene:
         if file not in rasters:
             scene.add(load_model(file, **given(file)))
     Local(scene)  # refuses layers that do not fit together
+    scene.camera = staging.close_up(scene)
     return scene

@@ -100,6 +100,8 @@ class Mesh(Solid):
     #: For each face, an index into `ids`, which name the buildings or other objects that the mesh holds.
     objects: Checked[Integers | None] = Checked(values.optional(_objects), None)
     ids: Checked[NDArray[np.str_] | None] = Checked(values.optional(_ids), None)
+    #: Its objects are buildings, so their faces are never the ground, even where they have no floor.
+    buildings: Checked[bool] = Checked(values.flag, False)
 
     def __post_init__(self) -> None:
         self.check()

@@ -100,14 +100,14 @@ class Scene(Tracked):
     @property
     def meshes(self) -> list[Mesh]:
         """Every mesh, those of models included."""
-        return [placement.mesh for solid in self._solids() for placement in placements_of(solid)]
+        return [placement.mesh for solid in self._meshes_and_models() for placement in placements_of(solid)]
 
-    def _solids(self) -> list[Mesh | Model]:
+    def _meshes_and_models(self) -> list[Mesh | Model]:
         return [item for item in self.items if isinstance(item, Mesh | Model)]
 
     def placements(self) -> list[Placement]:
         """One for each of `meshes`, in the scene's CRS and on its ground."""
-        solids, terrain = self._solids(), self.terrain
+        solids, terrain = self._meshes_and_models(), self.terrain
         groups = (
             layers.conformed(solids, terrain, self.crs) if self.crs or terrain else map(placements_of, solids)
         )
@@ -115,7 +115,7 @@ class Scene(Tracked):
 
     def layer_bounds(self) -> dict[layers.Layer, Floats]:
         """The box around the terrain, and around each mesh and model."""
-        solids, terrain = self._solids(), self.terrain
+        solids, terrain = self._meshes_and_models(), self.terrain
         boxes: dict[layers.Layer, Floats] = (
             {terrain: layers.terrain_box(terrain, self.crs)} if terrain else {}
         )

@@ -10,6 +10,7 @@ from umbracast.scene.camera import DEFAULT_SIZE, Camera
 from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.warping import carried
 from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Placement
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
@@ -18,6 +19,7 @@ FRONT = 148.0  # models face south, so this azimuth shows their front and one si
 FRAMING_VFOV = 30.0
 _FILL = 0.86  # the share of the picture that a framed scene spans
 _OUTLINE_POINTS = 200_000
+_SPECKS = 0.002  # the faces' area, as a share of the square of the scene's size
 
 
 def studio_lights(azimuth: float = FRONT) -> list[Light]:
@@ -27,6 +29,18 @@ def studio_lights(azimuth: float = FRONT) -> list[Light]:
         sun(azimuth + 62, 48, intensity=0.85, color=(1, 0.98, 0.95), angular_diameter=5),
         sun(azimuth - 40, 18, intensity=0.3, color=(0.94, 0.97, 1), shadow=None),
         sun(azimuth + 185, 35, intensity=0.25, color=(0.96, 0.98, 1), shadow=None),
+    ]
+
+
+def daylight(azimuth: float, elevation: float) -> list[Light]:
+    """The sun at its real size, and a blue sky. As it sinks it warms, and the exposure is raised."""
+    sun = DirectionalLight.from_angles(azimuth, elevation)
+    height = math.sin(math.radians(max(elevation, 0)))
+    sun.intensity = min(0.75 / (0.1 + 0.8 * height), 2.6)
+    sun.color = np.array([1, 0.98, 0.95]) - max(1 - 2.5 * height, 0) * np.array([0, 0.1, 0.25])
+    return [
+        sun,
+        DirectionalLight.from_angles(azimuth + 180, 55, intensity=0.2, color=(0.8, 0.88, 1), shadow=None),
     ]
 
 
@@ -81,6 +95,23 @@ def frame(
         camera.ortho_height, distance = 2 * max(needed, 1e-3 * reach) * slopes[1] / _FILL, 4 * reach
     camera.position, camera.target = middle + np.array([[*shift, -distance], [*shift, 0]]) @ camera.axes
     return carried(camera, earthly.positions)
+
+
+def close_up(scene: Scene) -> Camera | None:
+    """A view of the largest building, where buildings lie so far apart that all at once would be specks."""
+    if scene.terrain or not scene.meshes or any(mesh.objects is None for mesh in scene.meshes):
+        return None
+    meshes = Local(scene).bare.meshes
+    corners = np.concatenate([mesh.vertices[mesh.faces] for mesh in meshes])
+    areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+    if areas.sum() > _SPECKS * space.diagonal(space.box_of(corners)) ** 2:
+        return None
+    owners = np.concatenate([np.asarray(mesh.objects) for mesh in meshes])
+    box = space.box_of(corners[owners == np.bincount(owners, areas).argmax()])
+    near = corners[np.linalg.norm(corners[:, 0] - box.mean(0), axis=1) < 3 * space.diagonal(box)].reshape(
+        -1, 3
+    )
+    return carried(frame(Scene([Mesh(near, np.arange(len(near)).reshape(-1, 3))])), Local(scene).positions)
 
 
 def _outline(scene: Scene, placements: list[Placement], bounds: Floats) -> Floats:

@@ -7,7 +7,7 @@ from umbracast.scene import space
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.visibility.fields import field_row
-from umbracast.visibility.solids import solids_of
+from umbracast.visibility.solids import solids_of, world_triangles
 
 _UP = np.array([0.0, 0, 1])
 #: Azimuths and elevations of the sky, in rounds: most places under something see it in the first.
@@ -32,8 +32,9 @@ class Ground:
 
     def __init__(self, scene: Scene) -> None:
         self._occluders, self._bounds = solids_of(scene).occluders, scene.bounds
+        self._feet = _feet(scene)
         self._clearance = 20 * self._occluders.tolerance
-        self._on_slab = self._on_nothing = False
+        self._on_slab = self.on_nothing = False
         low, high = self._bounds[:, :2]
         self._kerb = min(_KERB, _FLUSH * float((high - low).max()))
         spots = (
@@ -47,11 +48,15 @@ class Ground:
             self._on_slab = bool(
                 thickness <= max(_DOOR, _THIN * (high - low).min()) and len(floors) > len(spots) / 2
             )
-            self._on_nothing = not self._on_slab
+            self.on_nothing = not self._on_slab
 
     def heights(self, spots: Floats) -> Floats:
-        """The ground's z under each (x, y); NaN where there is none."""
-        z = self._first_surface(spots, self._bounds[0, 2] - self._clearance, 1)
+        """The ground's z under each (x, y); NaN where there is none, or the scene stands `on_nothing`."""
+        below = self._bounds[0, 2] - self._clearance
+        distances, triangles = self._occluders.cast(np.c_[spots, np.full(len(spots), below)], _UP)
+        z: Floats = np.where(triangles >= 0, below + distances, np.nan)
+        if self._feet is not None:
+            z = np.minimum(z, self._feet[triangles])
         if self._on_slab:
             z = np.where(np.isnan(upper := self._first_surface(spots, z, 1)), z, upper)
         paved = np.flatnonzero(np.isfinite(z))
@@ -59,11 +64,10 @@ class Ground:
             rises = self._occluders.cast(np.c_[spots[paved], z[paved]], _UP, self._kerb)[0]
             paved = paved[np.isfinite(rises)]
             z[paved] += rises[np.isfinite(rises)]
-        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing else z
+        return z
 
-    def tops(self, spots: Floats, *, with_ground: bool = True) -> Floats:
-        z = self._first_surface(spots, self._bounds[1, 2] + self._clearance, -1)
-        return np.nan_to_num(z, nan=self._bounds[0, 2]) if self._on_nothing and with_ground else z
+    def tops(self, spots: Floats) -> Floats:
+        return self._first_surface(spots, self._bounds[1, 2] + self._clearance, -1)
 
     def is_enclosed(self, points: Floats) -> NDArray[np.bool_]:
         """Whether no sky shows from just above each point, whichever way the walls are wound."""
@@ -79,6 +83,29 @@ class Ground:
         starts = np.c_[spots, np.broadcast_to(np.nan_to_num(start), len(spots))]
         distances = self._occluders.cast(starts, way * _UP)[0]
         return np.where(np.isfinite(distances), start + way * distances, np.nan)
+
+
+def _feet(scene: Scene) -> Floats | None:
+    """For each of the occluders' triangles, the lowest z of its building, or `inf`."""
+    placements = scene.placements()
+    if not any(part.mesh.buildings for part in placements):
+        return None
+    chosen = [placements[index] for index in solids_of(scene).placements]
+    lowest: dict[int, Floats] = {}  # the meshes of one city share their `ids`
+    for part in chosen:
+        if part.mesh.buildings and part.mesh.objects is not None and part.mesh.ids is not None:
+            vertices, faces = world_triangles([part])
+            feet = lowest.setdefault(id(part.mesh.ids), np.full(len(part.mesh.ids), np.inf))
+            np.minimum.at(feet, np.resize(part.mesh.objects, len(faces)), vertices[faces, 2].min(1))
+    return np.concatenate(
+        [
+            np.resize(
+                lowest[id(mesh.ids)][mesh.objects] if mesh.buildings and id(mesh.ids) in lowest else np.inf,
+                mesh.triangle_count,
+            )
+            for mesh, _ in chosen
+        ]
+    )
 
 
 def ground_of(scene: Scene) -> Ground:

@@ -21,8 +21,10 @@ def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
         z = terrain.heights_at(earth.reproject(spots, terrain.crs and scene.crs, terrain.crs), top=top)
     if scene.meshes and (top or not terrain):
         ground, level = ground_of(local.bare), local.points(spots)
-        found = ground.tops(level, with_ground=not terrain) if top else ground.heights(level)
+        found = ground.tops(level) if top else ground.heights(level)
         z = np.fmax(z, local.positions(np.c_[level, found])[:, 2] if scene.crs else found)
+        if ground.on_nothing and not terrain:
+            z = np.nan_to_num(z, nan=scene.bounds[0, 2])
     return z
 
 

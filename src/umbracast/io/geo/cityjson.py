@@ -43,6 +43,7 @@ _COLORS = {
     "Building": "#ece6dc",
     "": "#c9c7c3",
 }
+_OF_BUILDINGS = ("Roof", "Wall", "Ground", "Window", "Door", "Building")
 
 
 def read_city(file: Path, lod: float | None = None, crs: object = None) -> Model:
@@ -76,6 +77,7 @@ def read_city(file: Path, lod: float | None = None, crs: object = None) -> Model
                 material=material,
                 objects=owners[chosen],
                 ids=ids,
+                buildings=name in _OF_BUILDINGS,
                 name=name,
             )
         )

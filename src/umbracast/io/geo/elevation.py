@@ -47,7 +47,6 @@ _ONLINE = {
 }
 _SETTINGS = {
     "GDAL_CACHEMAX": 64 << 20,
-    "GTIFF_DIRECT_IO": True,
     "GTIFF_REPORT_COMPD_CS": True,
     "GDAL_NUM_THREADS": "ALL_CPUS",
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
@@ -66,6 +65,7 @@ def load_terrain(
     above: Paths = (),
     image: PathLike | None = None,
     crop: ArrayLike | None = None,
+    nodata: float | None = None,
     units: str | float | None = None,
     crs: object = None,
     geoid: float | None = None,
@@ -75,6 +75,7 @@ def load_terrain(
     `above` are rasters of heights above the ground, and `image` is draped over it all. `crop` is west,
     south, east and north in the raster's CRS. `units` are those of its heights, and `crs` serves files
     that name none. `geoid` is the metres to take from heights above the ellipsoid.
+    `nodata` is a further value that marks holes.
     """
     tiles, covers = _paths(path), _paths(above)
     with about("crop"):
@@ -85,10 +86,10 @@ def load_terrain(
         earth.as_crs(crs)
     if not tiles:
         raise InputError("there is no raster to load")
-    first, *others = (_read(file, box, None, unit, crs) for file in tiles)
+    first, *others = (_read(file, box, None, unit, crs, nodata) for file in tiles)
     terrain = _joined([first, *others]) if others else first
     if covers:
-        terrain = _covered(terrain, [_read(file, box, terrain.crs, unit, crs) for file in covers])
+        terrain = _covered(terrain, [_read(file, box, terrain.crs, unit, crs, None) for file in covers])
     if image is not None:
         terrain.image = _draped(Path(image), terrain)
     if geoid is not None and terrain.datum == "ellipsoid":
@@ -99,6 +100,7 @@ def load_terrain(
         "image": image and Path(image).absolute(),
         "units": units,
         "geoid": geoid,
+        "nodata": nodata,
     }
     given |= {"crop": None if box is None else box.ravel().tolist(), "crs": crs and str(crs)}
     terrain.source = {name: value for name, value in given.items() if value is not None}
@@ -133,7 +135,12 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _read(
-    path: Path, box: Floats | None, box_crs: str | None, unit: float | None, assumed: object
+    path: Path,
+    box: Floats | None,
+    box_crs: str | None,
+    unit: float | None,
+    assumed: object,
+    nodata: float | None,
 ) -> Terrain:
     with _opened(path) as raster:
         if not raster.count or (raster.count >= 3 and raster.dtypes[0] == "uint8"):
@@ -165,6 +172,8 @@ def _read(
             heights[heights == np.float32(np.clip(raster.nodata, -3e38, 3e38))] = np.nan
         elif MaskFlags.all_valid not in raster.mask_flag_enums[0]:
             heights[raster.read_masks(1, window=window) == 0] = np.nan
+        if nodata is not None:
+            heights[heights == np.float32(values.finite(nodata))] = np.nan
         scale, offset = raster.scales[0], raster.offsets[0]
         if (
             scale == 1

@@ -147,7 +147,9 @@ class Local:
 
     def _warp(self, parts: list[Placement], known: dict[object, Mesh]) -> list[Mesh]:
         """Reuses the `known` meshes that have not changed, and forgets the others."""
-        now = {part.state: known.get(part.state) or warped(part, self.points) for part in parts}
+        now: dict[object, Mesh] = {
+            part.state: known.get(part.state) or warped(part, self.points) for part in parts
+        }
         known.clear()
         known.update(now)
         return [now[part.state] for part in parts]
