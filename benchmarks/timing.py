@@ -16,10 +16,11 @@ def shown(duration):
     return f"{duration:.2f} s" if duration >= 1 else f"{duration * 1e3:.{int(duration < 0.01)}f} ms"
 
 
-def row(name, ours, peer=None, peer_name="", rounds=15, warm_ups=WARM_UPS, per=1):
+def row(name, ours, peer=None, peer_name="", rounds=15, warm_ups=WARM_UPS, per=1, peer_start_up=0):
     """Median times, divided by `per`, and the median of the peer's time over ours."""
     jobs = [ours, peer] if peer else [ours]
     times = [[seconds(job) / per for job in jobs] for _ in range(warm_ups + rounds)][warm_ups:]
+    times = [[mine, *(each - peer_start_up for each in theirs)] for mine, *theirs in times]
     medians = [shown(statistics.median(column)) for column in zip(*times, strict=True)]
     if not peer:
         return f"| {name} | {medians[0]} | | |"

@@ -1,9 +1,13 @@
+import signal
 import subprocess
 import sys
 
 import pytest
 
 import umbracast as uc
+
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import trimesh
 
 import umbracast as uc
@@ -26,6 +27,9 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trimesh.creation.box().export("chair.glb")
     uc.save_image(np.eye(8), "dots.png")
+    transform = rasterio.Affine(0.001, 0, 8.996, 0, -0.001, 52.004)
+    with rasterio.open("dem.tif", "w", "GTiff", 8, 8, 1, "EPSG:4326", transform, "float32") as dem:
+        dem.write(np.ones((1, 8, 8)))
 
 
 @pytest.mark.parametrize("code", blocks("python"))
