@@ -67,40 +67,60 @@ def find_peaks(heights: Floats, band: Floats, peaks: Floats) -> None:
 
 
 @inlined
-def _extend(runs: Floats, run: int, count: int, end: float, slope: float, base: float) -> int:
-    """Adds a line to a run that has `count`, and says how many it then has."""
-    if count and runs[run, count - 1, _BASE] == base and runs[run, count - 1, _SLOPE] == slope:
-        count -= 1
-    count = min(count, runs.shape[1] - 1)
-    runs[run, count, _END], runs[run, count, _SLOPE], runs[run, count, _BASE] = end, slope, base
-    return count + 1
+def _line(runs: Floats, run: int, index: int) -> tuple[float, float, float]:
+    which, at = np.uint64(run), np.uint64(index)  # unsigned, which spares a test for negative indices
+    return runs[which, at, _END], runs[which, at, _SLOPE], runs[which, at, _BASE]
+
+
+@inlined
+def _put(runs: Floats, run: int, index: int, end: float, slope: float, base: float) -> None:
+    which, at = np.uint64(run), np.uint64(min(index, runs.shape[1] - 1))
+    runs[which, at, _END], runs[which, at, _SLOPE], runs[which, at, _BASE] = end, slope, base
 
 
 @inlined
 def _merge(runs: Floats, old: int, start: float, stop: float) -> float:
     """Puts the higher of runs `old` and 2 into run `1 - old`, and gives its lowest height."""
-    new, count, i, j, lowest = 1 - old, 0, 0, 0, np.inf
+    last, i, j, lowest, last_slope, last_base = -1, 0, 0, np.inf, np.nan, np.nan
+    own_end, own_slope, own_base = _line(runs, old, 0)
+    new_end, new_slope, new_base = _line(runs, 2, 0)
     while start < stop:
-        end = min(runs[old, i, _END], runs[2, j, _END])
-        slope, base = runs[old, i, _SLOPE], runs[old, i, _BASE]
-        other_slope, other_base = runs[2, j, _SLOPE], runs[2, j, _BASE]
-        i, j = i + (runs[old, i, _END] <= end), j + (runs[2, j, _END] <= end)
-        if end <= start:
-            continue
-        lead = (slope - other_slope) * start + (base - other_base)
-        final_lead = (slope - other_slope) * end + (base - other_base)
-        if lead < 0 or (lead == 0 and final_lead < 0):
-            slope, base, other_slope, other_base = other_slope, other_base, slope, base
-            lead, final_lead = -lead, -final_lead
-        lowest = min(lowest, slope * start + base)
-        if final_lead < 0:
+        while own_end <= start:
+            i += 1
+            own_end, own_slope, own_base = _line(runs, old, i)
+        while new_end <= start:
+            j += 1
+            new_end, new_slope, new_base = _line(runs, 2, j)
+        end = min(own_end, new_end)
+        lead = (own_slope - new_slope) * start + (own_base - new_base)
+        final_lead = (own_slope - new_slope) * end + (own_base - new_base)
+        slope, base = (own_slope, own_base) if final_lead >= 0 else (new_slope, new_base)
+        if lead * final_lead < 0 or (final_lead == 0 and lead < 0):
+            first_slope, first_base = (own_slope, own_base) if lead > 0 else (new_slope, new_base)
             crossing = min(start + (end - start) * lead / (lead - final_lead), end)
-            lowest = min(lowest, slope * crossing + base)
-            count = _extend(runs, new, count, crossing, slope, base)
-            slope, base = other_slope, other_base
-        lowest = min(lowest, slope * end + base)
-        count, start = _extend(runs, new, count, end, slope, base), end
+            lowest = min(lowest, min(first_slope * start, first_slope * crossing) + first_base)
+            last += (first_slope != last_slope) | (first_base != last_base)
+            _put(runs, 1 - old, last, crossing, first_slope, first_base)
+            start, last_slope, last_base = crossing, first_slope, first_base
+        lowest = min(lowest, min(slope * start, slope * end) + base)
+        last += (slope != last_slope) | (base != last_base)
+        _put(runs, 1 - old, last, end, slope, base)
+        start, last_slope, last_base = end, slope, base
     return lowest
+
+
+@inlined
+def _add_row(runs: Floats, line: Floats, length: int, u: float, v: float, stop: float, lowest: float) -> None:
+    """Puts into run 2 the row in `line`, whose first cell is at v. Stretches under `lowest` become one."""
+    last, mattered, per_u = -1, True, 1 / u
+    for n in range(length):
+        left, right = line[np.uint64(n)], line[np.uint64(n + 1)]
+        matters = max(left, right) > lowest * u and not math.isnan(right - left)
+        slope, base = (
+            (right - left, (left - (right - left) * (v + n)) * per_u) if matters else (0.0, _NOTHING)
+        )
+        last, mattered = last + (matters | mattered), matters
+        _put(runs, 2, last, stop if n == length - 1 else min((v + n + 1) * per_u, stop), slope, base)
 
 
 @inlined
@@ -150,20 +170,25 @@ def _add_edges(
     first: int,
     end: int,
     stop: float,
+    lowest: float,
 ) -> int:
     """Puts into run 2 the edges that lead into row k and stand above both of the rows that they join."""
     u, count = rows.offset + k, 0
     for n in range(max(first, 0), end):
-        v, far = along.offset + n, line[n - first]
+        v, far = along.offset + n, line[np.uint64(n - first)]
         near = _height(heights, rows, along, sight, k - 1, n)
         base = far - (far - near) * u
-        if v == 0 or base <= (line[n - first + 1] - far) * v or math.isnan(base):
+        if v == 0 or base <= (line[np.uint64(n - first + 1)] - far) * v or math.isnan(base):
             continue
         if u > 1 and base >= (near - _height(heights, rows, along, sight, k - 1, n - 1)) * v:
             continue
-        count = _extend(runs, 2, count, min(v / u, stop), 0.0, _NOTHING)
-        count = _extend(runs, 2, count, min(v / (u - 1), stop) if u > 1 else stop, base / v, far - near)
-    return _extend(runs, 2, count, stop, 0.0, _NOTHING) if count else 0
+        if max(far - lowest * u, near - lowest * (u - 1)) < 0 < u - 1:
+            continue
+        _put(runs, 2, count, min(v / u, stop), 0.0, _NOTHING)
+        _put(runs, 2, count + 1, min(v / (u - 1), stop) if u > 1 else stop, base / v, far - near)
+        count += 2
+    _put(runs, 2, count, stop, 0.0, _NOTHING)
+    return count
 
 
 @kernel
@@ -194,7 +219,7 @@ def sweep_wedges(
         east, north = _place(rows, along, 1.0, min(max(square_on, start), stop))
         least_bend = sight.bend * (east * east + north * north)
         run, lowest, k, block_end = 0, _NOTHING, max(rows.first, int(rows.offset == 0)), 0
-        _extend(runs, run, 0, stop, 0.0, _NOTHING)
+        _put(runs, run, 0, stop, 0.0, _NOTHING)
         while k < rows.end:
             u = rows.offset + k
             first, end = math.ceil(start * u - along.offset), math.ceil(stop * u - along.offset)
@@ -214,19 +239,20 @@ def sweep_wedges(
                     continue
 
             top = _NOTHING
-            for n in range(first - 1, end + 2):
-                line[n - first + 1] = z = _height(heights, rows, along, sight, k, n)
+            for n in range(first - 1, end + 1):
+                line[np.uint64(n - first + 1)] = z = _height(heights, rows, along, sight, k, n)
                 top = z if z > top else top
             if measuring or top + sight.target_height + _GRAZE >= lowest * u:
-                piece, per_u = 0, 1 / u
+                piece, per_u, (piece_end, slope, base) = 0, 1 / u, _line(runs, run, 0)
                 for n in range(
                     max(first, own_from),
                     min(k + diagonal if stop == 1 else min(end, k + diagonal), along.end),
                 ):
-                    v, z = along.offset + n, line[n - first + 1]
-                    while runs[run, piece, _END] < min(v * per_u, stop):
+                    v, z = along.offset + n, line[np.uint64(n - first + 1)]
+                    while piece_end < min(v * per_u, stop):
                         piece += 1
-                    horizon = runs[run, piece, _SLOPE] * v + runs[run, piece, _BASE] * u
+                        piece_end, slope, base = _line(runs, run, piece)
+                    horizon = slope * v + base * u
                     cell, (east, north) = np.uint64(_index(rows, along, k, n)), _place(rows, along, u, v)
                     if measuring:
                         reach = math.sqrt(east * east + north * north)
@@ -238,16 +264,9 @@ def sweep_wedges(
                             not limited or _is_in_field(field, east, north, z + sight.target_height) != 0
                         )
 
-            if _add_edges(heights, rows, along, sight, runs, line, k, first - 1, end, stop):
+            if _add_edges(heights, rows, along, sight, runs, line, k, first - 1, end, stop, lowest):
                 run, lowest = 1 - run, _merge(runs, run, start, stop)
             if top > lowest * u:
-                count, per_u = 0, 1 / u
-                for n in range(first - 1, end):
-                    v, z = along.offset + n, line[n - first + 1]
-                    slope = line[n - first + 2] - z
-                    slope, base = (0.0, _NOTHING) if math.isnan(slope) else (slope, (z - slope * v) * per_u)
-                    count = _extend(
-                        runs, 2, count, stop if n == end - 1 else min((v + 1) * per_u, stop), slope, base
-                    )
+                _add_row(runs, line, end - first + 1, u, along.offset + first - 1, stop, lowest)
                 run, lowest = 1 - run, _merge(runs, run, start, stop)
             k += 1

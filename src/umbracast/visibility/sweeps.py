@@ -14,7 +14,7 @@ from umbracast.visibility import jobs
 from umbracast.visibility.horizon import BLOCK, Axis, Sight, find_peaks, sweep_wedges
 
 #: A wedge's width in cells at its far end, and the wedges in a job.
-_WEDGE, _JOB_WEDGES = 48, 6
+_WEDGE, _JOB_WEDGES = 32, 8
 _NO_COUNTS, _NO_HEIGHTS = np.empty(0, np.uint8), np.empty(0, np.float32)
 
 

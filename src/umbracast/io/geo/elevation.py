@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,8 @@ _ONLINE = {
     "WMTS",
 }
 _SETTINGS = {
-    "GDAL_CACHEMAX": 64 << 20,
+    "GDAL_CACHEMAX": 8 << 20,
     "GTIFF_REPORT_COMPD_CS": True,
-    "GDAL_NUM_THREADS": "ALL_CPUS",
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
 }
 
@@ -120,10 +120,11 @@ def _opened(path: Path) -> Iterator[Any]:
         ExitStack() as stack,
     ):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        reader = partial(rasterio.DatasetReader, str(file.absolute()), list(gdal.drivers().keys() - _ONLINE))
         try:
-            raster = stack.enter_context(
-                rasterio.DatasetReader(str(file.absolute()), driver=list(gdal.drivers().keys() - _ONLINE))
-            )
+            raster = stack.enter_context(reader())
+            if raster.driver == "GTiff" and raster.compression:  # threads would slow any other down
+                raster = stack.enter_context(reader(num_threads="all_cpus"))
         except rasterio.errors.RasterioIOError as error:
             known = "not recognized" not in str(error)
             raise InputError(f"the raster is damaged ({error})" if known else _UNKNOWN) from None
