@@ -106,8 +106,8 @@ def test_cityjson(tmp_path, sequence):
     assert hits.points[:, 2] == pytest.approx([104, np.nan, 104.5], nan_ok=True, abs=1e-3)
     assert scene.meshes[hits.meshes[0]].name == "Roof"
     assert top_at(uc.load(file, lod=1), *spots).points[:2, 2] == pytest.approx([102.5] * 2, abs=1e-3)
-    with pytest.raises(uc.InputError, match=r"no level of detail 3, only 1, 2\.2"):
-        uc.load(file, lod=3)
+    with pytest.raises(uc.InputError, match=r"no level of detail up to 0, only 1, 2\.2"):
+        uc.load(file, lod=0)
 
 
 def footprints(path, crs="EPSG:32632", **fields):
@@ -293,3 +293,43 @@ def test_a_roof_with_no_floor_is_not_ground(tmp_path):
     file = written(tmp_path / "a.json", {"type": "CityJSON", "CityObjects": objects, "vertices": vertices})
     seen = uc.viewshed(uc.load(file), uc.Observer((20, 5), height=30), resolution=0.5)
     assert (seen.area, seen.visible_area) == pytest.approx((300, 300))
+
+
+@pytest.mark.parametrize(("hole", "tag"), [(np.finfo("f4").min, np.finfo("f4").min), (-9999, None)])
+def test_holes_are_found_before_scaling(raster, hole, tag):
+    file = raster(np.array([[hole, 10], [20, 30]], "f4"), nodata=tag, scales=[0.1], units=["m a.s.l."])
+    assert uc.load(file).bounds[:, 2] == pytest.approx([1, 3])
+
+
+def test_rasters_that_would_be_misread_are_refused(raster):
+    hills = 100 + np.random.default_rng(0).random((9, 9), "f4")
+    with pytest.raises(uc.InputError, match="not above the ground"):
+        uc.load(raster(hills), above=raster(hills + 5, name="surface.tif"))
+    degrees = raster(hills, (0.001, 0, 249, 0, -0.001, 52), None, name="degrees.tif")
+    with pytest.raises(uc.InputError, match="--crs EPSG:4326"):
+        uc.load(degrees)
+    assert uc.load(degrees, crs=4326).bounds[0, 0] == pytest.approx(-110.9995)
+
+
+@pytest.mark.parametrize(("field", "metres"), [("height_ft", 3.048), ("Height (m)", 10), ("num_stories", 30)])
+def test_a_fields_name_gives_its_unit(tmp_path, field, metres):
+    file = footprints(tmp_path / "a.gpkg", **{field: ["10"]})
+    assert uc.load(file, height_field=field).bounds[1, 2] == pytest.approx(metres)
+
+
+def test_each_part_of_a_feature_finds_its_own_ground(raster, tmp_path):
+    parts = shapely.MultiPolygon(
+        [shapely.box(EAST + x, NORTH - 60, EAST + x + 20, NORTH - 40) for x in (20, 220)]
+    )
+    pyogrio.raw.write(
+        tmp_path / "a.gpkg",
+        shapely.to_wkb([parts]),
+        [np.array([9.0])],
+        ["height"],
+        geometry_type="MultiPolygon",
+        crs="EPSG:32632",
+    )
+    scene = uc.load([raster(np.tile(np.arange(30, dtype="f4") + 0.5, (30, 1))), tmp_path / "a.gpkg"])
+    assert top_at(scene, (EAST + 30, NORTH - 50), (EAST + 230, NORTH - 50)).points[:, 2] == pytest.approx(
+        [12, 32], abs=0.01
+    )

@@ -191,3 +191,17 @@ def test_the_command_takes_longitudes_and_writes_in_place(command, raster, tmp_p
     )
     assert "--lonlat" in command("viewshed", dem, "--observer", "9,52").stderr
     assert "one of the inputs" in command("viewshed", dem, "--observer", "9,52", "--lonlat", "-o", dem).stderr
+
+
+def test_a_range_is_measured_to_the_target_not_to_the_ground_under_it():
+    scene, eye = (
+        uc.Scene([uc.Terrain(np.zeros((41, 41)), (5, 0, -102.5, 0, 5, -102.5))]),
+        uc.Observer((0, 0, 150), range=91),
+    )
+    level = 5 * np.hypot(*(np.indices((41, 41)) - 20))
+    expected = np.where(level < 91, 150 - np.sqrt((91**2 - level**2).clip(0)), np.inf)
+    assert uc.height_needed(scene, eye).values.data == pytest.approx(expected, abs=0.01)
+    assert uc.viewshed(scene, eye).visible_area == 0
+    scene.add(uc.box((23, 23, 100), translation=(20, 0, 50)))
+    assert uc.viewshed(scene, eye, on="top").visible_area == pytest.approx(25 * 25)
+    assert uc.viewshed(scene, uc.Observer((900, 20, 50), range=30)).visible_area == 0

@@ -165,6 +165,8 @@ def overlay(scene: Scene, opening: Opening, position: str | None, settings: dict
 
 
 def add_result(scene: Scene, file: Path | None) -> None:
+    if file and file.suffix.lower() not in (".glb", ".ply"):
+        raise InputError(f"--result {file}: save the viewshed as .glb or .ply to draw it")
     if file:
         for mesh in scene.add(load_model(file)).meshes:
             mesh.material, mesh.cast_shadow = tint(), False

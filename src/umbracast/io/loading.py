@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from umbracast.errors import InputError
+from umbracast.errors import InputError, warn
 from umbracast.io.files import PathLike, reading
 from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
 from umbracast.scene import staging
+from umbracast.scene.geo.earth import as_crs
 from umbracast.scene.geo.local import Local
 from umbracast.scene.scene import Scene
 
@@ -57,6 +58,8 @@ def load(path: PathLike | Sequence[PathLike], **options: Any) -> Scene:
     for file in takes:
         if file not in rasters:
             scene.add(load_model(file, **given(file)))
+    if "crs" in options and all(getattr(item, "crs", None) != as_crs(options["crs"]) for item in scene.items):
+        warn(f"{', '.join(map(str, files))}: the CRS given is not used, since it is for files that name none")
     Local(scene)  # refuses layers that do not fit together
     scene.camera = staging.close_up(scene)
     return scene

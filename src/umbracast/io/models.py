@@ -2,7 +2,9 @@
 
 import inspect
 import re
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from umbracast.errors import InputError, about
-from umbracast.io.files import PathLike, name_of, reading
+from umbracast.io.files import PathLike, damaged, name_of, reading
 from umbracast.io.geo.cityjson import read_city
 from umbracast.io.geo.footprints import read_footprints
 from umbracast.io.geo.tilesets import read_tileset
@@ -82,6 +84,14 @@ _JSON_MARKS = {b'"CityObjects"': _CITY, b'"geometricError"': _TILES, b'"Feature'
 
 
 def format_of(file: Path) -> Format | None:
+    """None for what can only be a raster."""
+    if file.suffix.lower() == ".gpkg":
+        with (
+            damaged("GeoPackage"),
+            closing(sqlite3.connect(f"{file.resolve().as_uri()}?immutable=1", uri=True)) as tables,
+        ):
+            kinds = {kind for (kind,) in tables.execute("SELECT data_type FROM gpkg_contents")}
+        return _FOOTPRINTS if "features" in kinds else None
     if file.suffix.lower() != ".json":
         return FORMATS.get(file.suffix.lower())
     found = re.search(b"|".join(_JSON_MARKS), file.read_bytes())

@@ -47,6 +47,7 @@ class Sight(NamedTuple):
     bend: float
     #: The tangent of the lowest pitch.
     lowest: float
+    range: float
 
 
 @kernel
@@ -256,8 +257,12 @@ def sweep_wedges(
                     cell, (east, north) = np.uint64(_index(rows, along, k, n)), _place(rows, along, u, v)
                     if measuring:
                         reach = math.sqrt(east * east + north * north)
-                        up = max(z, horizon, sight.lowest * reach)
-                        if up - z < needed[cell] and _is_in_field(field, east, north, up + 1e-5 * reach):
+                        up = max(
+                            z, horizon, sight.lowest * reach, -math.sqrt(max(sight.range**2 - reach**2, 0))
+                        )
+                        if up - z < needed[cell] and _is_in_field(
+                            field, east, north, up + 1e-5 * max(reach, -up)
+                        ):
                             needed[cell] = up - z
                     elif z + sight.target_height + _GRAZE >= horizon:
                         counts[cell] += (

@@ -35,7 +35,13 @@ def sweep(
     cell = lattice.cells_at(terrain.transform, eye[:2])
     steps = (earth.metres_from(terrain.crs, *eye[:2]) @ terrain.transform[:, :2]).T[::-1]
     lowest = math.tan(math.radians(observer.pitch[0]))
-    sight = Sight(float(eye[2]), target_height, curvature / (2 * earth.RADIUS) * bool(terrain.crs), lowest)
+    sight = Sight(
+        float(eye[2]),
+        target_height,
+        curvature / (2 * earth.RADIUS) * bool(terrain.crs),
+        lowest,
+        observer.range or np.inf,
+    )
     measuring = out.dtype.kind == "f"
     outs: tuple[Any, Any] = (_NO_COUNTS, out.ravel()) if measuring else (out.ravel(), _NO_HEIGHTS)
 
@@ -59,7 +65,7 @@ def sweep(
     work = []
     for index, outward, sideways in itertools.product((0, 1), (1, -1), (1, -1)):
         rows, along = axis(index, outward), axis(1 - index, sideways)
-        if rows.end > 0 and along.end > 0:
+        if all(each.end > max(each.first, 0) for each in (rows, along)):
             # From far outside, the raster fills only part of the octant.
             span = max(along.first - 1, 0) / (rows.end + 1), min((along.end + 1) / max(rows.first, 1), 1)
             limits = np.linspace(*span, max(math.ceil((span[1] - span[0]) * rows.end / _WEDGE), 0) + 1)
@@ -89,7 +95,13 @@ def sweep(
         pass
     if (cell == cell.round()).all() and (cell >= 0).all() and (cell < heights.shape).all():
         own = tuple(cell.astype(int))
-        out[own] = 0 if measuring else out[own] + 1
+        # Straight down and straight up are in view only if the pitch is not limited that way.
+        low, high = (np.copysign(sight.range, pitch) if abs(pitch) == 90 else 0 for pitch in observer.pitch)
+        ground = float(heights[own]) - sight.eye
+        if not measuring:
+            out[own] += bool(low <= ground + target_height <= high)
+        elif ground <= high:
+            out[own] = min(out[own], max(low - ground, 0))
 
 
 def _peaks(heights: Floats) -> Floats:

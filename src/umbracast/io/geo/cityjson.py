@@ -60,7 +60,7 @@ def read_city(file: Path, lod: float | None = None, crs: object = None) -> Model
         vertices, faces, kinds, owners = city.triangles()
     if lod is not None and city.levels and not any(_suits(level, lod) for level in city.levels):
         raise InputError(
-            f"it has no level of detail {lod:g}, only {', '.join(f'{n:g}' for n in sorted(city.levels))}"
+            f"no level of detail up to {lod:g}, only {', '.join(f'{n:g}' for n in sorted(city.levels))}"
         )
     if earth.in_degrees(earth.as_crs(named)) and np.abs(vertices[:, 1]).max(initial=0) > 90:
         vertices, faces = vertices[:, [1, 0, 2]], faces[:, ::-1]  # it keeps the CRS's own order
@@ -94,7 +94,7 @@ def _documents(text: str) -> list[Json]:
 
 def _suits(level: float, lod: float) -> bool:
     """A whole number takes in its refinements: 2 also means 2.2."""
-    return level == lod or int(level) == lod
+    return level <= lod or int(level) == lod
 
 
 class _Polygons:
@@ -198,7 +198,7 @@ class _City:
         self.levels |= own.keys()
         if not own:
             return []
-        level = max((n for n in own if lod is None or n <= lod or _suits(n, lod)), default=min(own))
+        level = max((n for n in own if lod is None or _suits(n, lod)), default=min(own))
         flat = lod is not None and lod < 1
         kin = [
             self._by_level(objects.get(name, {}))

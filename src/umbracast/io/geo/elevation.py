@@ -1,6 +1,8 @@
 """Elevation rasters, through rasterio."""
 
+import math
 import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,19 +15,19 @@ import rasterio
 from numpy.typing import ArrayLike
 from rasterio.enums import MaskFlags, Resampling
 from rasterio.vrt import WarpedVRT
-from rasterio.warp import reproject, transform_bounds
+from rasterio.warp import transform_bounds
 
 from umbracast.errors import InputError, about
 from umbracast.io.files import PathLike, damaged, reading
+from umbracast.io.geo import resampling
 from umbracast.io.images import load_image
 from umbracast.io.units import metres_in
-from umbracast.scene import space, values
+from umbracast.scene import values
 from umbracast.scene.color import as_image
 from umbracast.scene.geo import earth, lattice
 from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.values import Floats, Pixels
 
-MOST_CELLS = 400_000_000
 _LONGEST_IMAGE = 4096
 #: Values that mark holes even in files that do not say so.
 _HOLES = (-9999, -32767, -32768, 32767, 65535, -99999, -999999)
@@ -52,8 +54,6 @@ _SETTINGS = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
 }
 
-#: For resampling rasters that have no CRS.
-_ANY_CRS = "EPSG:3857"
 _UNKNOWN = "this is not a model format (glTF, GLB, OBJ, PLY, STL), CityJSON, 3D Tiles, footprints or a raster"
 
 Paths = PathLike | Sequence[PathLike]
@@ -86,10 +86,10 @@ def load_terrain(
         earth.as_crs(crs)
     if not tiles:
         raise InputError("there is no raster to load")
-    first, *others = (_read(file, box, None, unit, crs, nodata) for file in tiles)
-    terrain = _joined([first, *others]) if others else first
+    first, *others = _within(tiles, box, None, unit, crs, nodata)
+    terrain = resampling.joined([first, *others]) if others else first
     if covers:
-        terrain = _covered(terrain, [_read(file, box, terrain.crs, unit, crs, None) for file in covers])
+        terrain = resampling.covered(terrain, _within(covers, box, terrain.crs, unit, crs, nodata))
     if image is not None:
         terrain.image = _draped(Path(image), terrain)
     if geoid is not None and terrain.datum == "ellipsoid":
@@ -135,6 +135,16 @@ def _opened(path: Path) -> Iterator[Any]:
             yield raster
 
 
+def _within(files: list[Path], box: Floats | None, *how: Any) -> list[Terrain]:
+    """Those of which the crop leaves something."""
+    if found := [terrain for file in files if (terrain := _read(file, box, *how))]:
+        return found
+    with _opened(files[0]) as raster:
+        raise InputError(
+            f"the crop leaves nothing of it; it spans {', '.join(f'{x:.9g}' for x in raster.bounds)}"
+        )
+
+
 def _read(
     path: Path,
     box: Floats | None,
@@ -142,7 +152,7 @@ def _read(
     unit: float | None,
     assumed: object,
     nodata: float | None,
-) -> Terrain:
+) -> Terrain | None:
     with _opened(path) as raster:
         if not raster.count or (raster.count >= 3 and raster.dtypes[0] == "uint8"):
             raise InputError(
@@ -156,36 +166,23 @@ def _read(
         crs, transform, window = earth.as_crs(named), lattice.as_transform(raster.transform), None
         if named and not crs:  # a site grid, in units of its own
             transform = transform * earth.height_unit(named)
+        if not named:
+            earth.refuse_degrees(np.reshape(raster.bounds, (2, 2)), max(raster.res))
+        if earth.in_degrees(crs) and raster.bounds.left >= 180:
+            transform = transform - np.array([[0, 0, 360], [0, 0, 0]])
         if box is not None:
             own = np.reshape(transform_bounds(box_crs, crs, *box.flat), (2, 2)) if box_crs and crs else box
             rows, columns = lattice.window(transform, raster.shape, own)
             if min(rows.stop - rows.start, columns.stop - columns.start) < 2:
-                raise InputError(
-                    f"the crop leaves nothing of it; it spans {', '.join(f'{x:.9g}' for x in raster.bounds)}"
-                )
+                return None
             transform, window = (
                 lattice.of_window(transform, rows, columns),
                 ((rows.start, rows.stop), (columns.start, columns.stop)),
             )
-        heights = _cells(np.diff(window).ravel().tolist() if window else raster.shape)
+        heights = resampling.empty_cells(np.diff(window).ravel().tolist() if window else raster.shape)
         raster.read(1, out=heights, window=window)
-        if MaskFlags.nodata in raster.mask_flag_enums[0]:
-            heights[heights == np.float32(np.clip(raster.nodata, -3e38, 3e38))] = np.nan
-        elif MaskFlags.all_valid not in raster.mask_flag_enums[0]:
-            heights[raster.read_masks(1, window=window) == 0] = np.nan
-        if nodata is not None:
-            heights[heights == np.float32(values.finite(nodata))] = np.nan
-        scale, offset = raster.scales[0], raster.offsets[0]
-        if (
-            scale == 1
-            and not _LOWEST < np.fmin.reduce(heights, None) <= np.fmax.reduce(heights, None) < _HIGHEST
-        ):
-            for row in heights:
-                row[np.isin(row, _HOLES) | (np.abs(row) > _ABSURD)] = np.nan
-        with about("the unit of its heights"):
-            unit = unit or (
-                metres_in(raster.units[0]) if raster.units[0] else earth.height_unit(named) if named else 1
-            )
+        _mark_holes(heights, raster, window, nodata)
+        scale, offset, unit = raster.scales[0], raster.offsets[0], unit or _unit(raster.units[0], named)
         if (scale * unit, offset) != (1, 0):
             heights *= scale * unit
             heights += offset * unit
@@ -195,80 +192,25 @@ def _read(
         )
 
 
-def _cells(shape: Sequence[int]) -> Floats:
-    if shape[0] * shape[1] > MOST_CELLS:
-        raise InputError(
-            f"{shape[1]:,} x {shape[0]:,} cells is past the limit of {MOST_CELLS:,}; give --crop"
-        )
-    return np.empty(shape, np.float32)
+def _mark_holes(heights: Floats, raster: Any, window: Any, nodata: float | None) -> None:
+    if not {MaskFlags.nodata, MaskFlags.all_valid} & set(raster.mask_flag_enums[0]):
+        heights[raster.read_masks(1, window=window) == 0] = np.nan
+    for value in raster.nodata, values.optional(values.finite)(nodata):
+        if value is not None and abs(value) < _ABSURD:
+            heights[heights == np.float32(value)] = np.nan
+    if not _LOWEST < np.fmin.reduce(heights, None) <= np.fmax.reduce(heights, None) < _HIGHEST:
+        # Scaled down, the largest of them could be a mountain.
+        holes = [value for value in _HOLES if value < 0 or raster.scales[0] == 1]
+        for row in heights:
+            row[np.isin(row, holes) | (np.abs(row) > _ABSURD)] = np.nan
 
 
-def _resampled(source: Terrain, transform: Floats, shape: Sequence[int], crs: str | None, how: Any) -> Floats:
-    cells = _cells(shape)
-    crs = crs or source.crs or _ANY_CRS
-    reproject(
-        source.heights,
-        cells,
-        rasterio.Affine(*source.transform.flat),
-        src_crs=source.crs or crs,
-        src_nodata=np.nan,
-        dst_transform=rasterio.Affine(*transform.flat),
-        dst_crs=crs,
-        dst_nodata=np.nan,
-        resampling=how,
-    )
-    return cells
-
-
-def _joined(tiles: list[Terrain]) -> Terrain:
-    """On the first one's grid, extended."""
-    first = tiles[0]
-    if len({tile.datum for tile in tiles}) > 1:
-        raise InputError("some of the tiles have heights above the ellipsoid, and some above the sea")
-    corners = [
-        earth.reproject(space.corners(tile.bounds)[:, :2], first.crs and tile.crs, first.crs)
-        for tile in tiles
-    ]
-    low, high = space.box_of(lattice.cells_at(first.transform, np.stack(corners))).round().astype(int)
-    transform = lattice.of_window(first.transform, slice(low[0], None), slice(low[1], None))
-    heights = _cells((high - low + 1).tolist())
-    heights[:] = np.nan
-    for tile in tiles:
-        cells = _resampled(tile, transform, heights.shape, first.crs, Resampling.bilinear)
-        shared = np.isfinite(cells) & np.isfinite(heights)
-        if shared.sum() > np.isfinite(cells).sum() / 2:
-            raise InputError(
-                f"'{tile.name}' lies over '{first.name}'; give heights above the ground with --above"
-            )
-        np.copyto(heights, cells, where=np.isnan(heights))
-    if heights.size > 50 * sum(tile.heights.size for tile in tiles):
-        raise InputError(
-            f"the rasters {', '.join(tile.name for tile in tiles)} lie far apart; check their CRSs"
-        )
-    return Terrain(heights, transform, crs=first.crs, datum=first.datum, name=first.name)
-
-
-def _covered(ground: Terrain, covers: list[Terrain]) -> Terrain:
-    """On the finest grid among those in the ground's CRS, over the ground's extent."""
-    alike = [each for each in (ground, *covers) if each.crs == ground.crs]
-    finest = min(alike, key=lambda each: abs(np.linalg.det(each.transform[:, :2])))
-    spots = lattice.centres(
-        ground.transform, [[-0.5], [len(ground.heights) - 0.5]], [-0.5, ground.heights.shape[1] - 0.5]
-    )
-    low, high = space.box_of(lattice.cells_at(finest.transform, spots))
-    low, high = np.ceil(low).astype(int), np.floor(high).astype(int)
-    transform, shape = (
-        lattice.of_window(finest.transform, slice(low[0], None), slice(low[1], None)),
-        (high - low + 1).tolist(),
-    )
-    heights = _resampled(ground, transform, shape, ground.crs, Resampling.bilinear)
-    tallest = np.zeros_like(heights)
-    for cover in covers:
-        cells = _resampled(cover, transform, shape, ground.crs, Resampling.nearest)
-        if np.isnan(cells).all():
-            raise InputError(f"'{cover.name}' does not overlap '{ground.name}'")
-        np.fmax(tallest, cells, out=tallest)
-    return Terrain(heights, transform, crs=ground.crs, datum=ground.datum, cover=tallest, name=ground.name)
+def _unit(text: str | None, crs: object) -> float:
+    """Metres up, in a unit of the band."""
+    usual = earth.height_unit(crs) if crs else 1.0
+    words = re.sub(r"\s+(a\.?m?\.?s\.?l|above)\b.*|unknown|none", "", (text or "").lower()).strip()
+    with about("give the unit of its heights with --units"):
+        return math.copysign(metres_in(words), usual) if words else usual
 
 
 def _draped(path: Path, terrain: Terrain) -> Pixels:
@@ -279,7 +221,10 @@ def _draped(path: Path, terrain: Terrain) -> Pixels:
             scale = _LONGEST_IMAGE / max(rows, columns)
             shape = max(round(rows * scale), 1), max(round(columns * scale), 1)
             transform = rasterio.Affine(*(terrain.transform * (columns / shape[1], rows / shape[0], 1)).flat)
-            crs, bands = terrain.crs or raster.crs or _ANY_CRS, [1, 2, 3] if raster.count >= 3 else [1]
+            crs, bands = (
+                terrain.crs or raster.crs or resampling.ANY_CRS,
+                [1, 2, 3] if raster.count >= 3 else [1],
+            )
             indexed = raster.colorinterp[0].name == "palette"
             options = {
                 "src_crs": raster.crs or crs,

@@ -12,7 +12,7 @@ from umbracast.errors import InputError, about, suggest, warn
 from umbracast.io.files import damaged
 from umbracast.io.polygons import triangulate_rings
 from umbracast.io.units import METRES, metres_in
-from umbracast.scene import values
+from umbracast.scene import space, values
 from umbracast.scene.geo import earth
 from umbracast.scene.material import Material
 from umbracast.scene.mesh import Mesh
@@ -20,10 +20,32 @@ from umbracast.scene.model import Model
 from umbracast.scene.values import Floats
 
 #: Field names, in lower case and with letters alone. A Shapefile cuts them to ten characters.
-_HEIGHTS = ("height", "buildingheight", "buildingh", "measuredheight", "measuredhe", "bldgheight", "heightm")
-_STOREYS = ("buildinglevels", "buildingl", "levels", "storeys", "stories", "floors", "numfloors")
-_BASES, _IDS = ("minheight", "buildingminheight"), ("id", "osmid", "gmlid", "fid", "identificatie")
+_HEIGHTS = (
+    "height",
+    "buildingheight",
+    "buildingh",
+    "measuredheight",
+    "measuredhe",
+    "bldgheight",
+    "heightm",
+    "heightft",
+)
+_STOREYS = (
+    "buildinglevels",
+    "buildingl",
+    "levels",
+    "storeys",
+    "stories",
+    "floors",
+    "numfloors",
+    "numstories",
+)
+_BASES, _IDS = (
+    ("minheight", "buildingminheight", "buildingminlevel"),
+    ("id", "osmid", "gmlid", "fid", "identificatie"),
+)
 _LENGTH = re.compile(r"(-?\d+(?:[.,]\d*)?)\s*(?:([a-z]+)\.?|(')\s*(?:(\d+(?:\.\d*)?)\s*\")?)?")
+_COUNTED = re.compile("level|floors|stor(ey|ies)|^buildingl$")
 _BLANKS = ("", "none", "nan", "null", "n/a", "na", "unknown", "-")
 
 
@@ -45,12 +67,17 @@ def read_footprints(
     if named and earth.in_degrees(earth.as_crs(named)) and np.abs(everywhere).max() > 360:
         named = None  # GeoJSON that names no CRS counts as longitudes and latitudes, but these are not
     named = named or (str(crs) if crs else None)
+    if not named:
+        earth.refuse_degrees(
+            space.box_of(everywhere), float(np.median([np.ptp(polygon[0], axis=0) for _, polygon in rings]))
+        )
     unit = metres_in(units) if units else earth.height_unit(named) if named else 1.0
     count = rings[-1][0] + 1
 
-    def column(names: tuple[str, ...], scale: float) -> Floats:
+    def column(names: tuple[str, ...]) -> Floats:
         found = np.full(count, np.nan)
         for title in (title for name in names for title in fields if _plain(title) == name):
+            scale = storey_height if _COUNTED.search(_plain(title)) else _unit_in(title) or unit
             lengths = [
                 _length(text, scale, f"feature {i + 1}: {title}")
                 for i, text in enumerate(fields[title][:count])
@@ -60,10 +87,9 @@ def read_footprints(
 
     if height_field and _plain(height_field) not in map(_plain, fields):
         raise InputError(f"there is no field '{height_field}'; {suggest(height_field, fields)}")
-    given = (_plain(height_field),) if height_field else _HEIGHTS
-    heights = column(given, storey_height if given[0] in _STOREYS else unit)
+    heights = column((_plain(height_field),) if height_field else _HEIGHTS)
     if np.isnan(heights).any():
-        heights = np.where(np.isnan(heights), column(_STOREYS, storey_height), heights)
+        heights = np.where(np.isnan(heights), column(_STOREYS), heights)
     used = sorted({feature for feature, _ in rings})
     if (missing := int(np.isnan(heights[used]).sum())) and default_height is None:
         raise InputError(
@@ -72,7 +98,7 @@ def read_footprints(
             f"The fields are: {', '.join(fields) or 'none'}"
         )
     heights = np.nan_to_num(heights, nan=default_height or 0)
-    bases = column(_BASES, unit)
+    bases = column(_BASES)
     ids = next((fields[title] for name in _IDS for title in fields if _plain(title) == name), range(count))
     mesh = _raised(rings, np.where(bases < heights, bases, 0), heights, [str(each) for each in ids])
     return Model([mesh], crs=named, datum="ground")
@@ -97,7 +123,12 @@ def _read(file: Path, layer: str | None) -> tuple[list[tuple[int, list[Floats]]]
                 raise InputError(f"choose a layer with --layer: {', '.join(layers)}")
             layer = layer or next(iter(layers), None)
         meta, _, shapes, columns = pyogrio.raw.read(file, layer=layer, force_2d=True)
-        parts, features = shapely.get_parts(shapely.from_wkb(shapes, on_invalid="fix"), return_index=True)
+        found_shapes = shapely.from_wkb(shapes, on_invalid="fix")
+        broken = ~shapely.is_valid(found_shapes)
+        found_shapes[broken] = shapely.make_valid(
+            found_shapes[broken], method="structure", keep_collapsed=False
+        )
+        parts, features = shapely.get_parts(found_shapes, return_index=True)
         kept = (shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & (shapely.area(parts) > 0)
         rings, polygons = shapely.get_rings(shapely.orient_polygons(parts[kept]), return_index=True)
     if not kept.any():
@@ -115,6 +146,12 @@ def _plain(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
 
+def _unit_in(title: str) -> float | None:
+    """That of a name like "height_ft" or "Height (m)"."""
+    found = re.search(r"[\W_](m|ft|feet|met(?:er|re)s)\)?$", title.lower())
+    return metres_in(found[1]) if found else None
+
+
 def _length(value: object, scale: float, place: str) -> float:
     """A number is in units of `scale`. Text may name its own, or list several as OpenStreetMap does."""
     if isinstance(value, int | float | np.number):
@@ -127,6 +164,8 @@ def _length(value: object, scale: float, place: str) -> float:
     found = _LENGTH.fullmatch(text)
     if not found:
         raise InputError(f"{place} is '{value}', which is not a height")
+    if re.match(r"[1-9]\d{0,2},\d{3}\b", text):
+        raise InputError(f"{place} is '{value}', which may be thousands; write it with a point or no comma")
     number, word, foot_mark, inches = found.groups()
     with about(place):
         scale = METRES["ft"] if foot_mark else metres_in(word) if word else scale
@@ -137,7 +176,9 @@ def _raised(polygons: list[tuple[int, list[Floats]]], bases: Floats, tops: Float
     """Every corner stands twice: all the feet, then all the tops."""
     corners = np.concatenate([ring for _, rings in polygons for ring in rings])
     sizes = np.array([len(ring) for _, rings in polygons for ring in rings])
-    owners = np.repeat([feature for feature, rings in polygons for _ in rings], sizes)
+    # Each polygon is an object, so that the parts of one feature each find their own ground.
+    features = np.array([feature for feature, _ in polygons])
+    owners = np.repeat([index for index, (_, rings) in enumerate(polygons) for _ in rings], sizes)
     roofs, first, up = [], 0, len(corners)
     for _, rings in polygons:
         lengths = [len(ring) for ring in rings]
@@ -154,7 +195,11 @@ def _raised(polygons: list[tuple[int, list[Floats]]], bases: Floats, tops: Float
             np.c_[here, following + up, here + up],
         ]
     )
-    vertices = np.vstack([np.c_[corners, bases[owners]], np.c_[corners, tops[owners]]])
+    vertices = np.vstack([np.c_[corners, bases[features[owners]]], np.c_[corners, tops[features[owners]]]])
     return Mesh(
-        vertices, faces, material=Material("#ece6dc", specular=0), objects=owners[faces[:, 0] % up], ids=ids
+        vertices,
+        faces,
+        material=Material("#ece6dc", specular=0),
+        objects=owners[faces[:, 0] % up],
+        ids=np.array(ids)[features],
     )

@@ -52,10 +52,17 @@ def in_degrees(crs: str | None) -> bool:
 
 
 def height_unit(crs: object) -> float:
-    """Metres in a unit of height. A CRS that names none is taken to use that of its lengths."""
+    """Metres up in a unit of height. A CRS that names none is taken to use that of its lengths."""
     parsed = _parsed(str(crs))
     flat = len(parsed.axis_info) < 3 and parsed.is_geographic
-    return 1.0 if flat else float(parsed.axis_info[-1].unit_conversion_factor)
+    last = parsed.axis_info[-1]
+    return 1.0 if flat else float(last.unit_conversion_factor) * (-1 if last.direction == "down" else 1)
+
+
+def refuse_degrees(box: Floats, detail: float) -> None:
+    """For a file that names no CRS, and whose cells or buildings are `detail` across."""
+    if detail < 0.02 and (np.abs(box) <= (361, 91)).all() and np.abs(box).min(0).max() > 50 * detail:
+        raise InputError("it names no CRS, and seems to be in degrees; say so with --crs EPSG:4326")
 
 
 def datum_of(crs: object) -> str:

@@ -125,7 +125,7 @@ def check(boxes: dict[Layer, Floats], crs: str) -> None:
         apart = f"{_label(layer)} lies {gap / 1000:,.2f} km from {_label(placed[0])}"
         if gap > max(_FAR, size * (1 if layer.crs else 10)):
             raise InputError(
-                f"{apart}; " + ("check their CRSs" if layer.crs else "place it, with --at or at=")
+                f"{apart}; " + ("check their CRSs" if layer.crs else "place it with --at, or give its --crs")
             )
         if layer.crs:
             if gap > _SEAM * size:
