@@ -61,3 +61,9 @@ def test_bad_tables(tmp_path, text, message):
 def test_a_column_that_nearly_matches_is_not_dropped_silently(tmp_path, title):
     with pytest.warns(uc.UmbracastWarning, match="name it 'height'"):
         load(tmp_path, f"x,y,{title}\n1,2,3\n")
+
+
+@pytest.mark.parametrize(("last", "count"), [("Total,4,6", 2), ("Sum:,,", 2), ("Total,7,7", 3)])
+def test_a_row_of_totals_is_no_observer(tmp_path, last, count):
+    (tmp_path / "eyes.csv").write_text(f"name,x,y\nMill,1,2\nGate,3,4\n{last}\n")
+    assert len(uc.load_observers(tmp_path / "eyes.csv")) == count

@@ -20,6 +20,7 @@ _ROWS_AT_ONCE = 1 << 16
 #: With the same mark between groups of three digits, or with a decimal mark and none.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d*(?:[eE][-+]?\d+)?")
+_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 _METRIC_NOTE = re.compile(r"[(\[]\s*(m|met(er|re)s?|deg(rees?)?|°)\s*[)\]]|[_ ](m|deg)$")
 
 
@@ -54,6 +55,14 @@ class Table:
         if not rows:
             raise InputError("there are no rows under the header")
         self._numeric = [name for name in self._index if name != "name"]
+        if len(rows) > 1 and any(_TOTAL.fullmatch(cell.strip()) for cell in self._rows[-1]):
+            self._drop_total()
+
+    def _drop_total(self) -> None:
+        """Unless the last row is a place that is really called so."""
+        *others, last = self.numbers("x" if "x" in self else "longitude")
+        if np.isnan(last) or np.isclose(last, np.nansum(others)):
+            del self._rows[-1], self.lines[-1]
 
     def __contains__(self, name: str) -> bool:
         return name in self._index
