@@ -34,7 +34,7 @@ class Study:
         self._curvature = curvature
         self._whole = places.Grid(terrain.transform, terrain.crs or scene.crs, terrain.surface)
         self._window = (slice(None),) * 2 if bounds is None else self._cells_in(places.area_of(scene, bounds))
-        self._left_out = np.isnan(terrain.surface)
+        self._left_out = terrain.holes()
         if terrain.cover is not None and not top:
             self._left_out |= terrain.cover > 0
         #: Cells whose top surface is a mesh's.
@@ -42,7 +42,7 @@ class Study:
         if scene.meshes:
             self._survey(top=top)
         self.grid = self._whole.part(*self._window)
-        if self._left_out[self._window].all():
+        if all(row.all() for row in self._left_out[self._window]):
             raise InputError(
                 "there is no open ground to look at" + " within these bounds" * (bounds is not None)
             )

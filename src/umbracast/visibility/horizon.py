@@ -16,6 +16,8 @@ from umbracast.visibility.fields import in_field, is_limited
 from umbracast.visibility.lanes import spread
 
 BLOCK = 16
+#: Room for a row of the widest wedge, as a power of two.
+RING = 64
 #: A run is rows of where a line ends, its slope, and its height at v = 0.
 _END, _SLOPE, _BASE = range(3)
 _NOTHING = -1e30
@@ -111,17 +113,39 @@ def _merge(runs: Floats, old: int, start: float, stop: float) -> float:
 
 
 @inlined
-def _add_row(runs: Floats, line: Floats, length: int, u: float, v: float, stop: float, lowest: float) -> None:
-    """Puts into run 2 the row in `line`, whose first cell is at v. Stretches under `lowest` become one."""
+def _slot(k: int, n: int) -> Any:
+    """Where a cell is kept, among those of the last two rows."""
+    return np.uint64((k & 1) * RING + (n & (RING - 1)))
+
+
+@inlined
+def _add_row(
+    runs: Floats,
+    kept: Floats,
+    k: int,
+    first: int,
+    end: int,
+    u: float,
+    offset: float,
+    stop: float,
+    lowest: float,
+) -> None:
+    """Puts row k into run 2, with the edges into it that stand above both of the rows that they join."""
     last, mattered, per_u = -1, True, 1 / u
-    for n in range(length):
-        left, right = line[np.uint64(n)], line[np.uint64(n + 1)]
-        matters = max(left, right) > lowest * u and not math.isnan(right - left)
-        slope, base = (
-            (right - left, (left - (right - left) * (v + n)) * per_u) if matters else (0.0, _NOTHING)
+    for n in range(first, end):
+        v, left, right, near = offset + n, kept[_slot(k, n)], kept[_slot(k, n + 1)], kept[_slot(k - 1, n)]
+        base, above = left - (left - near) * u, left > lowest * u
+        under_a_row = (base <= (right - left) * v) | (
+            (u > 1) & (base >= (near - kept[_slot(k - 1, n - 1)]) * v)
         )
+        if (v > 0) & (base == base) & ~under_a_row & (above | (near > lowest * (u - 1)) | (u <= 1)):
+            last, mattered = last + 1, True
+            _put(runs, 2, last, min(v / (u - 1), stop) if u > 1 else stop, base / v, left - near)
+        # Stretches under the horizon, and holes, become one line that hides nothing.
+        matters = (above | (right > lowest * u)) & (left == left) & (right == right)
+        slope, base = (right - left, (left - (right - left) * v) * per_u) if matters else (0.0, _NOTHING)
         last, mattered = last + (matters | mattered), matters
-        _put(runs, 2, last, stop if n == length - 1 else min((v + n + 1) * per_u, stop), slope, base)
+        _put(runs, 2, last, stop if n == end - 1 else min((v + 1) * per_u, stop), slope, base)
 
 
 @inlined
@@ -135,14 +159,23 @@ def _place(rows: Axis, along: Axis, u: float, v: float) -> tuple[float, float]:
 
 
 @inlined
-def _height(heights: Floats, rows: Axis, along: Axis, sight: Sight, k: int, n: int) -> Any:
-    """Over the eye's level; NaN where there is no cell. One step back from the eye is a neighbour."""
-    if k < rows.first or not along.first <= n < along.end:
-        return np.nan
-    east, north = _place(rows, along, rows.offset + k, along.offset + n)
-    return (
-        heights[np.uint64(_index(rows, along, k, n))] - sight.eye - sight.bend * (east * east + north * north)
-    )
+def _keep_row(
+    heights: Floats, rows: Axis, along: Axis, sight: Sight, kept: Floats, k: int, first: int, end: int
+) -> float:
+    """Keeps its heights over the eye's level, with NaN where there is no cell, and gives the greatest."""
+    top, inside = _NOTHING, (max(first, along.first), min(end, along.end) if k >= rows.first else first)
+    if inside != (first, end):
+        for n in range(first, end):
+            kept[_slot(k, n)] = np.nan
+    for n in range(inside[0], inside[1]):
+        east, north = _place(rows, along, rows.offset + k, along.offset + n)
+        z = (
+            heights[np.uint64(_index(rows, along, k, n))]
+            - sight.eye
+            - sight.bend * (east * east + north * north)
+        )
+        kept[_slot(k, n)], top = z, z if z > top else top
+    return top
 
 
 @inlined
@@ -159,39 +192,6 @@ def _is_in_field(field: Floats, east: float, north: float, up: float) -> Any:
     return in_field(field, 0, (spread(east), spread(north), spread(up))) & 1
 
 
-@inlined
-def _add_edges(
-    heights: Floats,
-    rows: Axis,
-    along: Axis,
-    sight: Sight,
-    runs: Floats,
-    line: Floats,
-    k: int,
-    first: int,
-    end: int,
-    stop: float,
-    lowest: float,
-) -> int:
-    """Puts into run 2 the edges that lead into row k and stand above both of the rows that they join."""
-    u, count = rows.offset + k, 0
-    for n in range(max(first, 0), end):
-        v, far = along.offset + n, line[np.uint64(n - first)]
-        near = _height(heights, rows, along, sight, k - 1, n)
-        base = far - (far - near) * u
-        if v == 0 or base <= (line[np.uint64(n - first + 1)] - far) * v or math.isnan(base):
-            continue
-        if u > 1 and base >= (near - _height(heights, rows, along, sight, k - 1, n - 1)) * v:
-            continue
-        if max(far - lowest * u, near - lowest * (u - 1)) < 0 < u - 1:
-            continue
-        _put(runs, 2, count, min(v / u, stop), 0.0, _NOTHING)
-        _put(runs, 2, count + 1, min(v / (u - 1), stop) if u > 1 else stop, base / v, far - near)
-        count += 2
-    _put(runs, 2, count, stop, 0.0, _NOTHING)
-    return count
-
-
 @kernel
 def sweep_wedges(
     heights: Floats,
@@ -202,7 +202,7 @@ def sweep_wedges(
     field: Floats,
     limits: Floats,
     runs: Floats,
-    line: Floats,
+    kept: Floats,
     counts: Integers,
     needed: Floats,
 ) -> None:
@@ -220,6 +220,7 @@ def sweep_wedges(
         east, north = _place(rows, along, 1.0, min(max(square_on, start), stop))
         least_bend = sight.bend * (east * east + north * north)
         run, lowest, k, block_end = 0, _NOTHING, max(rows.first, int(rows.offset == 0)), 0
+        kept_row, top_before = -2, _NOTHING
         _put(runs, run, 0, stop, 0.0, _NOTHING)
         while k < rows.end:
             u = rows.offset + k
@@ -239,17 +240,16 @@ def sweep_wedges(
                     k = block_end
                     continue
 
-            top = _NOTHING
-            for n in range(first - 1, end + 1):
-                line[np.uint64(n - first + 1)] = z = _height(heights, rows, along, sight, k, n)
-                top = z if z > top else top
+            if kept_row != k - 1:
+                top_before = _keep_row(heights, rows, along, sight, kept, k - 1, first - 2, end)
+            top, kept_row = _keep_row(heights, rows, along, sight, kept, k, first - 2, end + 1), k
             if measuring or top + sight.target_height + _GRAZE >= lowest * u:
                 piece, per_u, (piece_end, slope, base) = 0, 1 / u, _line(runs, run, 0)
                 for n in range(
                     max(first, own_from),
                     min(k + diagonal if stop == 1 else min(end, k + diagonal), along.end),
                 ):
-                    v, z = along.offset + n, line[np.uint64(n - first + 1)]
+                    v, z = along.offset + n, kept[_slot(k, n)]
                     while piece_end < min(v * per_u, stop):
                         piece += 1
                         piece_end, slope, base = _line(runs, run, piece)
@@ -269,9 +269,7 @@ def sweep_wedges(
                             not limited or _is_in_field(field, east, north, z + sight.target_height) != 0
                         )
 
-            if _add_edges(heights, rows, along, sight, runs, line, k, first - 1, end, stop, lowest):
+            if top > lowest * u or top_before > lowest * (u - 1) or u <= 1:
+                _add_row(runs, kept, k, first - 1, end, u, along.offset, stop, lowest)
                 run, lowest = 1 - run, _merge(runs, run, start, stop)
-            if top > lowest * u:
-                _add_row(runs, line, end - first + 1, u, along.offset + first - 1, stop, lowest)
-                run, lowest = 1 - run, _merge(runs, run, start, stop)
-            k += 1
+            k, top_before = k + 1, top

@@ -11,10 +11,10 @@ from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.observer import Observer
 from umbracast.scene.values import Floats, Integers
 from umbracast.visibility import jobs
-from umbracast.visibility.horizon import BLOCK, Axis, Sight, find_peaks, sweep_wedges
+from umbracast.visibility.horizon import BLOCK, RING, Axis, Sight, find_peaks, sweep_wedges
 
 #: A wedge's width in cells at its far end, and the wedges in a job.
-_WEDGE, _JOB_WEDGES = 32, 8
+_WEDGE, _JOB_WEDGES = 32, 16
 _NO_COUNTS, _NO_HEIGHTS = np.empty(0, np.uint8), np.empty(0, np.float32)
 
 
@@ -87,7 +87,7 @@ def sweep(
             field[None],
             limits,
             runs,
-            np.empty(_WEDGE + 8),
+            np.empty(2 * RING),
             *outs,
         )
 

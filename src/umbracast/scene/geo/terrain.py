@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umbracast.errors import InputError
 from umbracast.scene import space, values
@@ -66,6 +67,11 @@ class Terrain(Tracked):
         return self.remember(
             "surface", self.version, lambda: _raster(self.heights + np.fmax(np.asarray(self.cover), 0))
         )
+
+    def holes(self) -> NDArray[np.bool_]:
+        """A new array, of the cells that have no height."""
+        has_any = self.remember("has_holes", self.version, lambda: np.isnan(self.heights.min()))
+        return np.isnan(self.heights) if has_any else np.zeros(self.heights.shape, bool)
 
     @property
     def bounds(self) -> Floats:
