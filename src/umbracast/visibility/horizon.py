@@ -13,7 +13,7 @@ import numpy as np
 from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.fields import in_field, is_limited
-from umbracast.visibility.lanes import spread
+from umbracast.visibility.lanes import prefetch, spread
 
 BLOCK = 16
 #: Room for a row of the widest wedge, as a power of two.
@@ -240,6 +240,11 @@ def sweep_wedges(
                     k = block_end
                     continue
 
+            # Rows lie far apart in memory, so the processor cannot guess the next.
+            ahead, turn = (4, 0) if along.stride == 1 else (BLOCK, k % BLOCK)
+            for n in range(first + turn + int(start * ahead), end + BLOCK, BLOCK):
+                prefetch(heights, _index(rows, along, k + ahead, n))
+                prefetch(counts, _index(rows, along, k + ahead, n))
             if kept_row != k - 1:
                 top_before = _keep_row(heights, rows, along, sight, kept, k - 1, first - 2, end)
             top, kept_row = _keep_row(heights, rows, along, sight, kept, k, first - 2, end + 1), k

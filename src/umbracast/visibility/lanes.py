@@ -149,3 +149,16 @@ def first_bit(_: Any, bits: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def bit_count(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Asks for an element ahead of its use. One past the array's end does no harm."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        _call(builder, "prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 2, 1)))
+        return context.get_dummy_value()
+
+    return types.none(array, index), lower
