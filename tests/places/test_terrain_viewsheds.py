@@ -31,7 +31,7 @@ def rough(rng, shape):
     return (hills + 15 * (rng.random(shape) < 0.01)).astype("f4").astype(float)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 21, 30, 87])  # the last look along or across the very rim
 def test_any_eye_matches_sight_lines(seed):
     rng = np.random.default_rng(seed)
     z = rough(rng, rng.integers(2, 170, 2))

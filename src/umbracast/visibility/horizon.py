@@ -23,6 +23,7 @@ _END, _SLOPE, _BASE = range(3)
 _NOTHING = -1e30
 #: Metres by which a sight line may graze the ground.
 _GRAZE = 1e-7
+_SLIVER = 1e-9
 
 
 class Axis(NamedTuple):
@@ -141,8 +142,16 @@ def _add_row(
         if (v > 0) & (base == base) & ~under_a_row & (above | (near > lowest * (u - 1)) | (u <= 1)):
             last, mattered = last + 1, True
             _put(runs, 2, last, min(v / (u - 1), stop) if u > 1 else stop, base / v, left - near)
+        if (left == left) != (right == right):  # at a rim, a sight line may pass exactly over the last cell
+            sliver, (a, b) = (
+                (v + _SLIVER, (left, _NOTHING)) if left == left else (v + 1 - _SLIVER, (_NOTHING, right))
+            )
+            _put(runs, 2, last + 1, min(sliver * per_u, stop), 0.0, a * per_u)
+            _put(runs, 2, last + 2, stop if n == end - 1 else min((v + 1) * per_u, stop), 0.0, b * per_u)
+            last, mattered = last + 2, True
+            continue
         # Stretches under the horizon, and holes, become one line that hides nothing.
-        matters = (above | (right > lowest * u)) & (left == left) & (right == right)
+        matters = (above | (right > lowest * u)) & (left == left)
         slope, base = (right - left, (left - (right - left) * v) * per_u) if matters else (0.0, _NOTHING)
         last, mattered = last + (matters | mattered), matters
         _put(runs, 2, last, stop if n == end - 1 else min((v + 1) * per_u, stop), slope, base)

@@ -57,16 +57,18 @@ class Materials:
         glow = self._texture(given.get("emissiveTexture"))
         if "emissiveTexture" in given and not glow:
             strength = 0
+        texture = self._texture(pbr.get("baseColorTexture"))
+        lost = bool(pbr.get("baseColorTexture")) and not texture  # unlit, it would then be a blank shape
         return Material(
             to_srgb(tint),
-            texture=self._texture(pbr.get("baseColorTexture")),
+            texture=texture,
             emissive=to_srgb(np.multiply(given.get("emissiveFactor", (0, 0, 0)), strength)),
             emissive_texture=glow,
             opacity=min(max(opacity, 0), 1),
             alpha_mode=mode,
             alpha_cutoff=given.get("alphaCutoff", 0.5),
             double_sided=bool(given.get("doubleSided")),
-            unlit="KHR_materials_unlit" in extensions,
+            unlit="KHR_materials_unlit" in extensions and not lost,
             **pbr_finish(metallic, roughness),
         )
 

@@ -60,8 +60,11 @@ class Local:
         if not self.crs:
             return positions
         points = np.array(positions, float)
-        points[..., :2] = (points[..., :2] - self._origin) @ self._linear.T
-        points[..., 2:] -= self._drop(points)
+        x, y = points[..., 0] - self._origin[0], points[..., 1] - self._origin[1]
+        for axis, (along_x, along_y) in enumerate(self._linear):  # by columns, which NumPy does fastest
+            points[..., axis] = along_x * x + along_y * y
+        if self._bend:
+            points[..., 2:] -= self._drop(points)
         return points
 
     def positions(self, points: Floats) -> Floats:
