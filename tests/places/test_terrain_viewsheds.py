@@ -205,3 +205,9 @@ def test_a_range_is_measured_to_the_target_not_to_the_ground_under_it():
     scene.add(uc.box((23, 23, 100), translation=(20, 0, 50)))
     assert uc.viewshed(scene, eye, on="top").visible_area == pytest.approx(25 * 25)
     assert uc.viewshed(scene, uc.Observer((900, 20, 50), range=30)).visible_area == 0
+
+
+def test_a_swapped_longitude_and_latitude_is_refused():
+    scene = uc.Scene([uc.Terrain(np.zeros((9, 9)), (0.01, 0, 9, 0, -0.01, 52), crs=4326)])
+    with pytest.raises(uc.InputError, match="longitude first"):
+        uc.viewshed(scene, uc.Observer((51.95, 9.05, 100)))

@@ -20,6 +20,8 @@ from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.standing import is_enclosed
 
 Viewpoints = Viewpoint | Iterable[Viewpoint]
+#: Metres along the ground, past which a position is surely mistyped.
+_FURTHEST = 1e6
 
 
 def viewshed(
@@ -124,7 +126,16 @@ def _observers(scene: Scene, given: Viewpoints) -> tuple[list[Viewpoint], Floats
     placed = placed_viewpoints(scene, given)
     if not placed:
         raise InputError("there are no observers")
-    return placed, np.reshape([eye for eye in map(position_of, placed) if eye is not None], (-1, 3))
+    eyes = np.reshape([eye for eye in map(position_of, placed) if eye is not None], (-1, 3))
+    if scene.crs and len(eyes):
+        gaps = np.linalg.norm((eyes - eyes.clip(*scene.bounds))[:, :2] * Local(scene).stretch, axis=1)
+        if gaps.max() > _FURTHEST:
+            x, y, _ = eyes[gaps.argmax()]
+            raise InputError(
+                f"the observer at ({x:.12g}, {y:.12g}) is over {_FURTHEST / 1000:,.0f} km from the scene; "
+                f"positions are in {earth.name_of(scene.crs)}, with x or longitude first"
+            )
+    return placed, eyes
 
 
 def _indoors(scene: Scene, placed: list[Viewpoint], eyes: Floats) -> list[Viewpoint]:
