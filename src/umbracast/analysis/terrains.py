@@ -37,8 +37,8 @@ class Study:
         self._left_out = terrain.holes()
         if terrain.cover is not None and not top:
             self._left_out |= terrain.cover > 0
-        #: Cells whose top surface is a mesh's.
-        self._raised: NDArray[np.bool_] | None = None
+        #: Whether targets may stand on meshes, above the terrain.
+        self._on_roofs = top and bool(scene.meshes)
         if scene.meshes:
             self._survey(top=top)
         self.grid = self._whole.part(*self._window)
@@ -57,12 +57,13 @@ class Study:
             if not self._scene.meshes:
                 self._sweep(observer, target_height, counts)
                 continue
-            if self._raised is None:
-                seen = self._sweep(observer, target_height, np.zeros(counts.shape, np.uint8)).view(bool)
+            if self._on_roofs:
+                seen, eye = self._over_the_land(observer) <= target_height + 1e-4, observer
             else:
-                seen = self._over_the_land(observer) <= target_height + 1e-4
+                seen = self._sweep(observer, target_height, np.zeros(counts.shape, np.uint8)).view(bool)
+                eye = Observer(observer.eye)  # the sweep has applied its limits already
             for part, cells, grid in self._batches(seen):
-                counts[part][cells] += self._sees(observer, grid.points(target_height, cells))
+                counts[part][cells] += self._sees(eye, grid.points(target_height, cells))
         return self._masked(counts)
 
     def heights_needed(self, viewpoints: list[Viewpoint]) -> Cells:
@@ -77,7 +78,7 @@ class Study:
         return self._masked(least)
 
     def _cells_in(self, box: Floats) -> tuple[slice, slice]:
-        corners = self.own(box[[[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1]])
+        corners = self.own(lattice.box_corners(box))
         return lattice.window(self._whole.transform, self._whole.heights.shape, space.box_of(corners))
 
     def _survey(self, *, top: bool) -> None:
@@ -94,7 +95,6 @@ class Study:
                 self._left_out[part][cells] = standing.is_enclosed(self._scene, positions)
         if top:
             self._whole = places.Grid(self._whole.transform, self._whole.crs, heights)
-            self._raised = under
 
     def _batches(self, chosen: NDArray[np.bool_]) -> Any:
         """Bands of the window: where each lies, its chosen cells that count, and its grid."""
@@ -117,13 +117,11 @@ class Study:
     def _over_the_land(self, observer: Observer) -> Floats:
         """The height needed if there were no meshes, which on a roof may be below 0."""
         needed: Floats = self._sweep(observer, 0.0, np.full(self._left_out.shape, np.inf, np.float32))
-        return needed if self._raised is None else needed - (self._whole.heights - self._terrain.surface)
+        return needed - (self._whole.heights - self._terrain.surface) if self._on_roofs else needed
 
     def _sees(self, observer: Observer, points: Floats) -> NDArray[np.bool_]:
         """Whether the meshes alone leave the points in view."""
         local = self._local
-        if self._raised is None:  # the sweep has applied its limits already
-            observer = Observer(observer.eye)
         at = local.points(earth.reproject(points, self._whole.crs, self._scene.crs))
         return count_in_metres(local.bare, [local.viewpoint(observer)], at) > 0
 
@@ -136,9 +134,7 @@ class Study:
             middle = (low + high) / 2
             seen = self._sees(unlimited, points[hidden] + np.outer(middle, (0, 0, 1)))
             low, high = np.where(seen, low, middle), np.where(seen, middle, high)
-        local = self._local
-        at = earth.reproject(points[hidden] + np.outer(high, (0, 0, 1)), self._whole.crs, self._scene.crs)
-        in_view = count_in_metres(local.bare, [local.viewpoint(observer)], local.points(at)) > 0
+        in_view = self._sees(observer, points[hidden] + np.outer(high, (0, 0, 1)))
         rises[hidden] = np.where(in_view, high, np.inf)
         return rises
 

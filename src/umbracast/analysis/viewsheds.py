@@ -103,15 +103,12 @@ def face_viewshed(
     samples, local = places.face_samples(scene, resolution), Local(scene)
     counts = count_visible(scene, placed, samples.points, curvature=curvature)
     step = 1e-4 * space.diagonal(local.exact.bounds) * samples.normals
-    sides = local.positions(local.points(samples.points) + np.array([step, -step]))
+    points = local.points(samples.points)
+    sides = local.positions(points + np.array([step, -step]))
     open_front, open_back = (~is_enclosed(scene, side) for side in sides)
     kept = open_front | open_back | (counts > 0) | (len(_indoors(scene, placed, eyes)) == len(placed))
     # The result is drawn just off the side that is out in the open, or failing that towards an observer.
-    toward = (
-        np.einsum("ij,ij->i", local.points(eyes[0]) - local.points(samples.points), step) > 0
-        if len(eyes)
-        else open_front
-    )
+    toward = np.einsum("ij,ij->i", local.points(eyes[0]) - points, step) > 0 if len(eyes) else open_front
     lifts = np.where(np.where(open_front != open_back, open_front, toward)[:, None], *sides) - samples.points
     return Faces(
         counts[kept],

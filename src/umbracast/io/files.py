@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from umbracast.errors import InputError, UmbracastError, about
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 _SHARED_FOLDERS = ("textures", "texture", "tex", "maps", "images", "materials")
 _reads: ContextVar[set[Path]] = ContextVar("reads")
 
@@ -51,6 +52,10 @@ def damaged(what: str) -> Iterator[None]:
     except Exception as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error) or type(error).__name__
         raise InputError(f"the {what} is damaged or cut short ({cause})") from error
+
+
+def paths_of(given: Paths) -> list[Path]:
+    return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def name_of(file: Path) -> str:

@@ -1,12 +1,11 @@
 """One way in for every kind of file."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from umbracast.errors import InputError, warn
-from umbracast.io.files import PathLike, reading
+from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
 from umbracast.scene import staging
@@ -17,13 +16,13 @@ from umbracast.scene.scene import Scene
 _TERRAIN_OPTIONS = ("above", "image", "crop", "nodata", "units", "crs", "geoid")
 
 
-def load(path: PathLike | Sequence[PathLike], **options: Any) -> Scene:
+def load(path: Paths, **options: Any) -> Scene:
     """A scene file, or any number of models, city models, tilesets, footprints and elevation rasters.
 
     Each option of `load_model` and `load_terrain` goes to the files that take it. The scene's CRS is
     the terrain's, or else that of the first file with one. Without a terrain, a ground catches shadows.
     """
-    files = [Path(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+    files = paths_of(path)
     options = {name: value for name, value in options.items() if value is not None}
     if not files:
         raise InputError("there are no files to load")

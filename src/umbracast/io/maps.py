@@ -50,7 +50,7 @@ def save_map(path: PathLike, sheet: Sheet, legend: Legend, eyes: Floats) -> None
     picture = np.where(left_out[..., None], _LEFT_OUT, colors * _relief(heights, steps)[..., None])
     picture[np.isnan(heights)] = 1
     rows, columns = heights.shape
-    box = space.box_of(lattice.centres(transform, [[-0.5], [rows - 0.5]], [-0.5, columns - 0.5]))
+    box = space.box_of(lattice.corners(transform, heights.shape, 0.5))
     metres = steps @ np.linalg.inv(transform[:, :2])
     stretch = np.linalg.norm(metres, axis=0)
     width, height = (box[1] - box[0]) * stretch

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from umbracast.io.files import PathLike, output_suffix, writing
+from umbracast.io.units import turn_from
 from umbracast.scene import space
 from umbracast.scene.color import rgba_bytes, to_linear
 from umbracast.scene.mesh import Mesh
@@ -28,7 +29,7 @@ def _glb(vertices: Floats, faces: Integers, colors: Pixels) -> bytes:
     def add_material(tree: dict[str, Any]) -> None:  # glTF's default is a metal, which viewers draw dark
         tree["materials"], tree["meshes"][0]["primitives"][0]["material"] = [_MATTE], 0
 
-    y_up = vertices @ space.rotation_matrix((90, 0, 0)).round()
+    y_up = vertices @ turn_from("y")
     middle = space.box_of(y_up).mean(0)
     linear = rgba_bytes(to_linear(np.arange(256) / 255)[colors[:, :3]])
     scene = trimesh.Scene()

@@ -1,6 +1,7 @@
 """Model files of any format, turned to z up, scaled to metres and put in their place."""
 
 import inspect
+import mmap
 import re
 import sqlite3
 from collections.abc import Callable
@@ -20,20 +21,12 @@ from umbracast.io.gltf.reader import read_gltf
 from umbracast.io.obj import read_obj
 from umbracast.io.ply import read_ply
 from umbracast.io.stl import read_stl
-from umbracast.io.units import as_unit, metres_in
+from umbracast.io.units import TURNS, as_unit, metres_in, turn_from
 from umbracast.scene import space, values
 from umbracast.scene.geo import earth
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Model, Source
 
-_TURNS = {
-    "z": (0, 0, 0),
-    "y": (90, 0, 0),
-    "x": (0, -90, 0),
-    "-z": (180, 0, 0),
-    "-y": (-90, 0, 0),
-    "-x": (0, 90, 0),
-}
 #: Options that only move a model, and so go with any format.
 PLACING = ("crs", "at", "heading", "geoid")
 
@@ -52,7 +45,7 @@ class Format(NamedTuple):
 
 def _plain(name: str, read_meshes: Callable[[Path], list[Mesh]], usual_up: str) -> Format:
     def read(file: Path, up: str = usual_up, units: str | float = "m") -> Model:
-        turn, meshes = space.rotation_matrix(_TURNS[up]).round(), read_meshes(file)
+        turn, meshes = turn_from(up), read_meshes(file)
         linear = turn * metres_in(units)
         for mesh in meshes if (linear != np.eye(3)).any() else ():
             if mesh.instances is not None:
@@ -94,10 +87,11 @@ def format_of(file: Path) -> Format | None:
         return _FOOTPRINTS if "features" in kinds else None
     if file.suffix.lower() != ".json":
         return FORMATS.get(file.suffix.lower())
-    found = re.search(b"|".join(_JSON_MARKS), file.read_bytes())
-    if not found:
-        raise InputError("this is not CityJSON, GeoJSON or a 3D Tiles tileset")
-    return _JSON_MARKS[found[0]]
+    # Mapped, so that a large file is read only as far as its first mark.
+    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        if found := re.search(b"|".join(_JSON_MARKS), text):
+            return _JSON_MARKS[found[0]]
+    raise InputError("this is not CityJSON, GeoJSON or a 3D Tiles tileset")
 
 
 def load_model(
@@ -140,7 +134,7 @@ def load_model(
 
 
 _TIDYING: dict[str, Callable[[Any], object]] = {
-    "up": lambda up: values.choice(*_TURNS)(str(up).removeprefix("+")),
+    "up": lambda up: values.choice(*TURNS)(str(up).removeprefix("+")),
     "units": as_unit,
 }
 

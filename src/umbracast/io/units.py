@@ -1,6 +1,7 @@
-"""Units of length, as people and files spell them."""
+"""Units of length and upward axes, as people and files spell them."""
 
-from umbracast.scene import values
+from umbracast.scene import space, values
+from umbracast.scene.values import Floats
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048, "us-ft": 1200 / 3937}
 _WORDS = {
@@ -16,6 +17,19 @@ _WORDS = {
     for prefix, letter in (("", ""), ("centi", "c"), ("milli", "m"), ("kilo", "k"))
     for word in ("metre", "metres", "meter", "meters")
 }
+TURNS = {
+    "z": (0, 0, 0),
+    "y": (90, 0, 0),
+    "x": (0, -90, 0),
+    "-z": (180, 0, 0),
+    "-y": (-90, 0, 0),
+    "-x": (0, 90, 0),
+}
+
+
+def turn_from(up: str) -> Floats:
+    """The rotation that brings this axis to z."""
+    return space.rotation_matrix(TURNS[up]).round()
 
 
 def as_unit(given: str | float) -> str | float:

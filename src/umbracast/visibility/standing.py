@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from umbracast.errors import InputError
 from umbracast.scene.geo import earth
 from umbracast.scene.geo.local import Local
+from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.observer import Observer
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
@@ -18,7 +19,7 @@ def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
     """The z of the ground, or of the top surface, at each (x, y); NaN where there is none."""
     local, terrain, z = Local(scene), scene.terrain, np.full(len(spots), np.nan)
     if terrain:
-        z = terrain.heights_at(earth.reproject(spots, terrain.crs and scene.crs, terrain.crs), top=top)
+        z = _on_terrain(terrain, spots, scene.crs, top=top)
     if scene.meshes and (top or not terrain):
         ground, level = ground_of(local.bare), local.points(spots)
         found = ground.tops(level) if top else ground.heights(level)
@@ -26,6 +27,11 @@ def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
         if ground.on_nothing and not terrain:
             z = np.nan_to_num(z, nan=scene.bounds[0, 2])
     return z
+
+
+def _on_terrain(terrain: Terrain, spots: Floats, crs: str | None, *, top: bool) -> Floats:
+    """A terrain that names no CRS is in the scene's."""
+    return terrain.heights_at(earth.reproject(spots, crs, terrain.crs or crs), top=top)
 
 
 def under(scene: Scene, spots: Floats, what: str, *, top: bool = False) -> Floats:
@@ -48,8 +54,7 @@ def is_enclosed(scene: Scene, positions: Floats) -> NDArray[np.bool_]:
     if scene.meshes:
         shut |= ground_of(local.bare).is_enclosed(local.points(positions))
     if terrain:
-        spots = earth.reproject(positions[:, :2], terrain.crs and scene.crs, terrain.crs)
-        shut |= positions[:, 2] < terrain.heights_at(spots, top=True) - 1e-3
+        shut |= positions[:, 2] < _on_terrain(terrain, positions[:, :2], scene.crs, top=True) - 1e-3
     return shut
 
 

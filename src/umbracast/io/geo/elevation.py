@@ -1,10 +1,9 @@
 """Elevation rasters, through rasterio."""
 
 import math
-import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_bounds
 
 from umbracast.errors import InputError, about
-from umbracast.io.files import PathLike, damaged, reading
+from umbracast.io.files import PathLike, Paths, damaged, paths_of, reading
 from umbracast.io.geo import resampling
 from umbracast.io.images import load_image
 from umbracast.io.units import metres_in
@@ -56,8 +55,6 @@ _SETTINGS = {
 
 _UNKNOWN = "this is not a model format (glTF, GLB, OBJ, PLY, STL), CityJSON, 3D Tiles, footprints or a raster"
 
-Paths = PathLike | Sequence[PathLike]
-
 
 def load_terrain(
     path: Paths,
@@ -77,7 +74,7 @@ def load_terrain(
     that name none. `geoid` is the metres to take from heights above the ellipsoid.
     `nodata` is a further value that marks holes.
     """
-    tiles, covers = _paths(path), _paths(above)
+    tiles, covers = paths_of(path), paths_of(above)
     with about("crop"):
         box = None if crop is None else values.floats(4)(crop).reshape(2, 2)
     with about("units"):
@@ -105,10 +102,6 @@ def load_terrain(
     given |= {"crop": None if box is None else box.ravel().tolist(), "crs": crs and str(crs)}
     terrain.source = {name: value for name, value in given.items() if value is not None}
     return terrain
-
-
-def _paths(given: Paths) -> list[Path]:
-    return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 @contextmanager

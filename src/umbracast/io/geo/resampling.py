@@ -77,9 +77,7 @@ def covered(ground: Terrain, covers: list[Terrain]) -> Terrain:
     """On the finest grid among those in the ground's CRS, over the ground's extent."""
     alike = [each for each in (ground, *covers) if each.crs == ground.crs]
     finest = min(alike, key=lambda each: abs(np.linalg.det(each.transform[:, :2])))
-    spots = lattice.centres(
-        ground.transform, [[-0.5], [len(ground.heights) - 0.5]], [-0.5, ground.heights.shape[1] - 0.5]
-    )
+    spots = lattice.corners(ground.transform, ground.heights.shape, 0.5)
     low, high = space.box_of(lattice.cells_at(finest.transform, spots))
     low, high = np.ceil(low).astype(int), np.floor(high).astype(int)
     transform, shape = (

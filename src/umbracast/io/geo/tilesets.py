@@ -13,6 +13,7 @@ from umbracast.errors import InputError, about
 from umbracast.io.files import damaged, reading
 from umbracast.io.geo.tile_contents import read_content, unpacked
 from umbracast.io.gltf.document import Json
+from umbracast.io.units import turn_from
 from umbracast.scene import space, values
 from umbracast.scene.geo import earth, layers
 from umbracast.scene.geo.warping import warped
@@ -21,7 +22,6 @@ from umbracast.scene.model import Model, Placement
 from umbracast.scene.values import Floats
 
 _UNDERSTOOD = {"3DTILES_content_gltf", "3DTILES_metadata", "3DTILES_multiple_contents"}
-_TURNS = {"X": (0, -90, 0), "Y": (90, 0, 0), "Z": (0, 0, 0)}
 #: Metres from the Earth's centre, between which a tileset counts as standing on it.
 _SURFACE = 6.3e6, 6.45e6
 
@@ -33,7 +33,7 @@ def read_tileset(file: Path, lod: float | None = None) -> Model:
     meshes, count = [], 0
     with damaged("tileset"):
         for mesh in _Walk(file.resolve().parent, lod).content(
-            file.resolve(), np.eye(4), 0, "REPLACE", "Y", ()
+            file.resolve(), np.eye(4), 0, "REPLACE", "y", ()
         ):
             meshes.append(mesh)
             if (count := count + mesh.triangle_count) > MOST_TRIANGLES:
@@ -68,12 +68,12 @@ class _Walk:
             data = unpacked(file.read_bytes())
             tileset = json.loads(data) if file.suffix.lower() == ".json" else None
             if tileset is None:
-                turn = space.affine(space.rotation_matrix(_TURNS[up]).round())
+                turn = space.affine(turn_from(up))
                 yield from read_content(data, file, matrix, turn, lambda uri: self._path(file, uri))
                 return
             if unknown := set(tileset.get("extensionsRequired", ())) - _UNDERSTOOD:
                 raise InputError(f"it requires {', '.join(sorted(unknown))}, which is not supported")
-            up = tileset["asset"].get("gltfUpAxis", up).upper()
+            up = tileset["asset"].get("gltfUpAxis", up).lower()
         yield from self._tile(tileset["root"], matrix, depth, refine, up, (*within, file))
 
     def _tile(

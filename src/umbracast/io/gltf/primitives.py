@@ -11,7 +11,7 @@ from umbracast.io.gltf.document import Document, Json
 from umbracast.scene.values import Floats, Integers
 
 Attributes = dict[str, NDArray[Any]]
-TRIANGLES, STRIP, FAN = 4, 5, 6
+TRIANGLES, STRIP = 4, 5
 _USED = ("POSITION", "NORMAL", "TEXCOORD_", "COLOR_0", "JOINTS_0", "WEIGHTS_0")
 
 

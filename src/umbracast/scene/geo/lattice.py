@@ -22,6 +22,17 @@ def centres(transform: Floats, rows: ArrayLike, columns: ArrayLike) -> Floats:
     return np.asarray(cells @ transform[:, :2].T + transform[:, 2])
 
 
+def corners(transform: Floats, shape: tuple[int, ...], margin: float = 0) -> Floats:
+    """The four corner cells' centres, moved outwards by `margin` cells."""
+    rows, columns = ([-margin, side - 1 + margin] for side in shape)
+    return centres(transform, np.reshape(rows, (2, 1)), columns)
+
+
+def box_corners(box: Floats) -> Floats:
+    """The four corners of a box, seen from above."""
+    return box[[[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1]]
+
+
 def cells_at(transform: Floats, spots: Floats) -> Floats:
     """Rows and columns (..., 2), which are whole at a cell's centre."""
     cells = ((spots - transform[:, 2]) @ np.linalg.inv(transform[:, :2]).T - 0.5)[..., ::-1]
@@ -30,7 +41,7 @@ def cells_at(transform: Floats, spots: Floats) -> Floats:
 
 def window(transform: Floats, shape: tuple[int, ...], box: Floats) -> tuple[slice, slice]:
     """The rows and columns whose centres lie in a box (2, 2)."""
-    cells = cells_at(transform, box[[[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1]])
+    cells = cells_at(transform, box_corners(box))
     first, end = np.clip([np.ceil(cells.min(0)), np.floor(cells.max(0)) + 1], 0, shape).astype(int).tolist()
     return slice(first[0], end[0]), slice(first[1], end[1])
 

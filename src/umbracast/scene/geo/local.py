@@ -141,11 +141,8 @@ class Local:
         if not self.crs and not scene.terrain:
             return scene
 
-        parts = scene.placements()
-        key = self._key, *(part.state for part in parts)
         known = scene.remember(f"warped{self._curvature}", self._key, dict[object, Mesh])
-        meshes = scene.remember(f"local{self._curvature}", key, lambda: self._warp(parts, known))
-        meshes = [*meshes, *filter(None, [relief_mesh])]
+        meshes = [*self._warp(scene.placements(), known), *filter(None, [relief_mesh])]
         return scene.remember(f"{name}{self._curvature}", tuple(meshes), lambda: Scene(meshes))
 
     def _warp(self, parts: list[Placement], known: dict[object, Mesh]) -> list[Mesh]:

@@ -83,8 +83,7 @@ class Terrain(Tracked):
                 raise InputError(
                     f"Terrain heights: {'there are none' if np.isnan(low) else 'one is infinite'}"
                 )
-            rows, columns = self.heights.shape
-            level = space.box_of(lattice.centres(self.transform, [[0], [rows - 1]], [0, columns - 1]))
+            level = space.box_of(lattice.corners(self.transform, self.heights.shape))
             return np.column_stack([level, [low, high]])
 
         return self.remember("bounds", self.version, measure)
