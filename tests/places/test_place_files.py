@@ -293,6 +293,7 @@ def test_a_roof_with_no_floor_is_not_ground(tmp_path):
     file = written(tmp_path / "a.json", {"type": "CityJSON", "CityObjects": objects, "vertices": vertices})
     seen = uc.viewshed(uc.load(file), uc.Observer((20, 5), height=30), resolution=0.5)
     assert (seen.area, seen.visible_area) == pytest.approx((300, 300))
+    assert not uc.load(file).ground and uc.load(city(tmp_path)).ground
 
 
 @pytest.mark.parametrize(("hole", "tag"), [(np.finfo("f4").min, np.finfo("f4").min), (-9999, None)])

@@ -6,6 +6,7 @@ from typing import Any
 
 from umbracast.errors import InputError, warn
 from umbracast.io.files import Paths, paths_of, reading
+from umbracast.io.geo.cityjson import has_land
 from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
 from umbracast.scene import staging
@@ -20,7 +21,7 @@ def load(path: Paths, **options: Any) -> Scene:
     """A scene file, or any number of models, city models, tilesets, footprints and elevation rasters.
 
     Each option of `load_model` and `load_terrain` goes to the files that take it. The scene's CRS is
-    the terrain's, or else that of the first file with one. Without a terrain, a ground catches shadows.
+    the terrain's, or else that of the first file with one. With no land, a ground catches shadows.
     """
     files = paths_of(path)
     options = {name: value for name, value in options.items() if value is not None}
@@ -49,7 +50,7 @@ def load(path: Paths, **options: Any) -> Scene:
         return {name: value for name, value in options.items() if name in takes[file]}
 
     rasters = [file for file in takes if takes[file] is _TERRAIN_OPTIONS]
-    scene = Scene(ground=not rasters)
+    scene = Scene()
     if rasters:
         from umbracast.io.geo.elevation import load_terrain  # rasterio is slow to import
 
@@ -59,6 +60,7 @@ def load(path: Paths, **options: Any) -> Scene:
             scene.add(load_model(file, **given(file)))
     if "crs" in options and all(getattr(item, "crs", None) != as_crs(options["crs"]) for item in scene.items):
         warn(f"{', '.join(map(str, files))}: the CRS given is not used, since it is for files that name none")
+    scene.ground = not rasters and not has_land(scene.meshes)
     Local(scene)  # refuses layers that do not fit together
     scene.camera = staging.close_up(scene)
     return scene

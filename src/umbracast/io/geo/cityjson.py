@@ -44,6 +44,7 @@ _COLORS = {
     "": "#c9c7c3",
 }
 _OF_BUILDINGS = ("Roof", "Wall", "Ground", "Window", "Door", "Building")
+_OF_LAND = ("Road", "Traffic", "LandUse", "TINRelief")
 
 
 def read_city(file: Path, lod: float | None = None, crs: object = None) -> Model:
@@ -82,6 +83,11 @@ def read_city(file: Path, lod: float | None = None, crs: object = None) -> Model
             )
         )
     return Model(meshes, crs=named, datum=earth.datum_of(named) if named else "sea")
+
+
+def has_land(meshes: list[Mesh]) -> bool:
+    """Whether a city model among them brings a ground of its own."""
+    return any(mesh.objects is not None and mesh.name in _OF_LAND for mesh in meshes)
 
 
 def _documents(text: str) -> list[Json]:
