@@ -21,8 +21,13 @@ def row(name, ours, peer=None, peer_name="", rounds=15, warm_ups=WARM_UPS, per=1
     jobs = [ours, peer] if peer else [ours]
     times = [[seconds(job) / per for job in jobs] for _ in range(warm_ups + rounds)][warm_ups:]
     times = [[mine, *(each - peer_start_up for each in theirs)] for mine, *theirs in times]
-    medians = [shown(statistics.median(column)) for column in zip(*times, strict=True)]
+    medians = [statistics.median(column) for column in zip(*times, strict=True)]
     if not peer:
-        return f"| {name} | {medians[0]} | | |"
-    ratio = statistics.median(theirs / mine for mine, theirs in times)
-    return f"| {name} | {medians[0]} | {peer_name} {medians[1]} | {ratio:.2f}× |"
+        return compared(name, *medians)
+    return compared(name, *medians, peer_name, statistics.median(theirs / mine for mine, theirs in times))
+
+
+def compared(name, ours, theirs=None, peer_name="", ratio=None):
+    if theirs is None:
+        return f"| {name} | {shown(ours)} | | |"
+    return f"| {name} | {shown(ours)} | {peer_name} {shown(theirs)} | {ratio or theirs / ours:.2f}× |"

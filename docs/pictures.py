@@ -27,3 +27,8 @@ canvas.draw()
 time.sleep(5)  # at rest, the next frame is drawn at full quality
 canvas.draw()
 uc.save_image(np.asarray(canvas.draw()), IMAGES / "viewer.png")
+
+homes = uc.Scene([uc.plane(80), uc.box((30, 10, 9), translation=(0, 22, 4.5), name="terrace")])
+tower = uc.box((12, 12, 28), translation=(6, -16, 14), name="tower")
+study = uc.SunStudy(homes, "2027-03-21", site=uc.Site(51.5, -0.12), proposed=tower)
+study.on_grid(0.125).save(IMAGES / "sun.png", uc.Zone([(-15, 0), (15, 0), (15, 17), (-15, 17)], "Garden"))

@@ -10,6 +10,12 @@ from .analysis.sight import count_visible as count_visible
 from .analysis.sight import first_hit as first_hit
 from .analysis.sight import hidden_by as hidden_by
 from .analysis.sight import visible as visible
+from .analysis.sun.results import SunFaces as SunFaces
+from .analysis.sun.results import SunMap as SunMap
+from .analysis.sun.results import SunPoints as SunPoints
+from .analysis.sun.results import SunZones as SunZones
+from .analysis.sun.study import SunStudy as SunStudy
+from .analysis.sun.study import sun_hours as sun_hours
 from .analysis.viewsheds import face_viewshed as face_viewshed
 from .analysis.viewsheds import height_needed as height_needed
 from .analysis.viewsheds import viewshed as viewshed
@@ -28,10 +34,12 @@ from .io.models import load_model as load_model
 from .io.movies import save_movie as save_movie
 from .io.scene_writer import save_scene as save_scene
 from .io.spots import load_observers as load_observers
+from .io.zones import load_zones as load_zones
 from .render.renderer import Renderer as Renderer
 from .render.renderer import render as render
 from .scene.camera import Camera as Camera
 from .scene.geo.terrain import Terrain as Terrain
+from .scene.geo.zone import Zone as Zone
 from .scene.lights import DirectionalLight as DirectionalLight
 from .scene.lights import Light as Light
 from .scene.lights import PointLight as PointLight
@@ -49,6 +57,8 @@ from .scene.primitives import box as box
 from .scene.primitives import plane as plane
 from .scene.primitives import sphere as sphere
 from .scene.scene import Scene as Scene
+from .scene.sky.site import Site as Site
+from .scene.sky.sun import Sun as Sun
 from .scene.staging import frame as frame
 from .scene.staging import studio_lights as studio_lights
 from .scene.trimeshes import from_trimesh as from_trimesh

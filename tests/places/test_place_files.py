@@ -1,6 +1,5 @@
 import json
 import struct
-import sys
 
 import numpy as np
 import pyogrio
@@ -144,14 +143,11 @@ def test_footprints_stand_on_the_terrain(raster, tmp_path, name, crs):
     assert (uc.face_samples(uc.load(file), 5).normals[:, 2] > 0.9).any()
 
 
-def test_missing_heights_and_extras_are_named(tmp_path, monkeypatch):
+def test_missing_heights_are_named(tmp_path):
     file = footprints(tmp_path / "a.geojson", roof=["5", None])
     with pytest.raises(uc.InputError, match=r"2 of 2 footprints.*--default-height.*--height-field.*roof"):
         uc.load(file)
     assert uc.load(file, height_field="ROOF", default_height=9).bounds[:, 2].tolist() == [0, 9]
-    monkeypatch.setitem(sys.modules, "pyogrio", None)
-    with pytest.raises(uc.InputError, match=r"umbracast\[footprints\]"):
-        uc.load(file)
 
 
 def earth_centred(height=0):

@@ -165,3 +165,18 @@ def test_typed_values(hands, tmp_path):
     assert projector.camera.axes[[0, 2]] == pytest.approx(
         np.array([[0, -1, 0], [0.5, 0, -np.sqrt(0.75)]]), abs=1e-6
     )
+
+
+def test_the_date_and_time_sliders_move_the_sun(hands):
+    scene = yard()
+    scene.site = uc.Site(51.5, 0)
+    user = hands(scene)
+    user.press("Date"), user.press("Day", 0.22), user.press("Time", 0.38)
+    sun = user.session.light
+    assert isinstance(sun, uc.Sun) and (sun.moment().month, sun.moment().hour) in [(3, 8), (3, 9)]
+    west, east = (-5, 4, 0), (5, 4, 0)
+    picture = user.at_rest()
+    assert color_at(user, picture, west)[0] < 90 < color_at(user, picture, east)[0]
+    user.press("Time", 0.63)
+    picture = user.at_rest()
+    assert color_at(user, picture, east)[0] < 90 < color_at(user, picture, west)[0]

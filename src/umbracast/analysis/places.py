@@ -68,6 +68,9 @@ class Samples:
     #: Their corners, (N, 3, 3).
     corners: Floats
 
+    def chosen(self, which: NDArray[np.bool_] | slice) -> "Samples":
+        return Samples(*(array[which] for array in vars(self).values()))
+
 
 def grid(
     scene: Scene, resolution: float | None = None, *, on: str = "ground", bounds: ArrayLike | None = None
@@ -111,16 +114,34 @@ def area_of(scene: Scene, bounds: ArrayLike | None) -> Floats:
     return box
 
 
-def face_samples(scene: Scene, resolution: float | None = None) -> Samples:
-    """Every face, façades included, cut into triangles of at most `resolution`² square metres."""
-    local = Local(_checked(scene))
-    vertices, faces = world_triangles(local.exact.placements())
+def face_samples(
+    scene: Scene, resolution: float | None = None, *, bounds: ArrayLike | None = None, terrain: bool = True
+) -> Samples:
+    """Every face, façades included, cut into triangles of at most `resolution`² square metres.
+
+    With `bounds`, only those whose middles lie within west, south, east and north.
+    """
+    local, box = Local(_checked(scene)), None if bounds is None else area_of(scene, bounds)
+
+    def in_bounds(corners: Floats) -> NDArray[np.bool_] | slice:
+        if box is None:
+            return slice(None)
+        spots = local.positions(corners)[..., :2]
+        return np.asarray(((spots.max(1) >= box[0]) & (spots.min(1) <= box[1])).all(1))
+
+    vertices, faces = world_triangles((local.exact if terrain else local.bare).placements())
     corners = vertices[faces]
+    corners = corners[in_bounds(corners)]
+    if not len(corners):
+        raise InputError("there are no faces" + " within these bounds" * (box is not None))
     normals: Floats = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1) / 2
-    step = _resolution(resolution, math.sqrt(areas.sum() / _USUAL_SAMPLES) or 1)
+    # No more of a face lies within bounds than would reach across them, however it leans.
+    across = np.inf if box is None else math.hypot(*np.ptp(box, axis=0) * local.stretch)
+    wanted = np.minimum(areas, across * np.maximum(across, np.ptp(corners[..., 2], axis=1)))
+    step = _resolution(resolution, math.sqrt(wanted.sum() / _USUAL_SAMPLES) or 1)
     longest = _edge_lengths(corners).max(1)
-    count = float((2 * np.maximum(areas / step**2, longest / step)).sum())
+    count = float((2 * np.maximum(wanted / step**2, longest / step)).sum())
     if count > MOST_SAMPLES:
         raise InputError(_too_fine(step, count, MOST_SAMPLES, "samples"))
 
@@ -136,14 +157,27 @@ def face_samples(scene: Scene, resolution: float | None = None) -> Samples:
         a, b, c = np.take_along_axis(corners[large], turned[..., None], 1).swapaxes(0, 1)
         corners = np.concatenate([np.stack([a, (a + b) / 2, c], 1), np.stack([(a + b) / 2, b, c], 1)])
         normals, areas = np.tile(normals[large], (2, 1)), np.tile(areas[large] / 2, 2)
+        near = in_bounds(corners)
+        corners, normals, areas = corners[near], normals[near], areas[near]
     corners, normals, areas = map(np.concatenate, zip(*done, strict=True))
-    return Samples(local.positions(corners.mean(1)), normals, areas, local.positions(corners))
+    middles = corners.mean(1)
+    samples = Samples(local.positions(middles), normals, areas, local.positions(corners))
+    return samples.chosen(in_bounds(middles[:, None]))
 
 
-def round_length(length: float) -> float:
-    """The nearest of 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(length))
-    return float(f"{min((1, 2, 5, 10), key=lambda m: abs(math.log(m * power / length))) * power:.3g}")
+def open_sides(scene: Scene, samples: Samples) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether any sky shows from each sample's front, and from its back."""
+    front, back = (
+        ~standing.is_enclosed(scene, samples.points + lifts(scene, samples, side)) for side in (True, False)
+    )
+    return front, back
+
+
+def lifts(scene: Scene, samples: Samples, in_front: ArrayLike) -> Floats:
+    """A small step off each sample, to the front or else to the back."""
+    local = Local(scene)
+    step = 1e-4 * space.diagonal(local.exact.bounds) * np.where(in_front, 1, -1)[..., None] * samples.normals
+    return np.asarray(local.positions(local.points(samples.points) + step) - samples.points)
 
 
 def _checked(scene: Scene) -> Scene:
@@ -154,7 +188,7 @@ def _checked(scene: Scene) -> Scene:
 
 def _resolution(given: float | None, usual: float) -> float:
     with about("resolution"):
-        return round_length(usual) if given is None else values.number(1e-12, ends=False)(given)
+        return space.round_length(usual) if given is None else values.number(1e-12, ends=False)(given)
 
 
 def _too_fine(step: float, count: float, most: int, what: str) -> str:

@@ -15,7 +15,9 @@ from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.cluster import Cluster, Scheduler, connected
 from umbracast.visibility.solids import solids_of
 
 
@@ -52,27 +54,45 @@ def count_visible(
     *,
     normals: ArrayLike | None = None,
     curvature: float = CURVATURE,
+    scheduler: Scheduler = None,
 ) -> Integers:
-    """How many of the viewpoints reach each point. One call for many is faster than many calls."""
+    """How many of the viewpoints reach each point. One call for many is faster than many calls.
+
+    `scheduler` is a Dask scheduler's address, or a client, to run on.
+    """
+    at, facing = checked_points(points, normals)
+    placed, local = placed_viewpoints(scene, viewpoints), Local(scene, curvature)
+    with connected(scheduler) as cluster:
+        return count_in_metres(
+            local.exact, [local.viewpoint(each) for each in placed], local.points(at), facing, cluster
+        )
+
+
+def checked_points(points: ArrayLike, normals: ArrayLike | None) -> tuple[Floats, Floats | None]:
     with about("points"):
         at = values.points(points)
     with about("normals"):
-        facing = None if normals is None else _like(at, values.points(normals))
-    placed, local = placed_viewpoints(scene, viewpoints), Local(scene, curvature)
-    return count_in_metres(local.exact, [local.viewpoint(each) for each in placed], local.points(at), facing)
+        return at, None if normals is None else _like(at, values.points(normals))
 
 
 def count_in_metres(
-    scene: Scene, placed: list[Viewpoint], at: Floats, facing: Floats | None = None
+    scene: Scene,
+    placed: list[Viewpoint],
+    at: Floats,
+    facing: Floats | None = None,
+    cluster: Cluster | None = None,
 ) -> Integers:
     """The same, once all is checked and has been through `Local`."""
     counts = np.zeros(len(at), np.int32)
+    placed = [each for each in placed if not isinstance(each, Sun) or each.is_up()]
     for for_light in True, False:
         plain = [
             row_of(each) for each in placed if isinstance(each, Light) == for_light and not _is_special(each)
         ]
         if plain:
-            counts += solids_of(scene, for_light=for_light).occluders.count(at, facing, np.array(plain))
+            counts += solids_of(scene, for_light=for_light).occluders.count(
+                at, facing, np.array(plain), cluster
+            )
     for camera in placed:
         if isinstance(camera, Camera) and _is_special(camera):
             counts[_seen_through(scene, camera, at, facing)] += 1

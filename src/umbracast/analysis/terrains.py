@@ -9,6 +9,7 @@ from umbracast.analysis import places
 from umbracast.analysis.sight import count_in_metres
 from umbracast.analysis.viewpoints import row_of
 from umbracast.errors import InputError
+from umbracast.io.charts import Cells
 from umbracast.scene import space
 from umbracast.scene.geo import earth, lattice
 from umbracast.scene.geo.local import Local
@@ -18,10 +19,12 @@ from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
 from umbracast.visibility import jobs, standing
+from umbracast.visibility.cluster import Cluster
 from umbracast.visibility.sweeps import sweep
 
-Cells = np.ma.MaskedArray[Any, Any]
 _CELLS_AT_ONCE = 1 << 21
+#: On a cluster, each parcel of observers sends a whole raster back, so there are few of them.
+_PARCELS_A_THREAD, _PARCEL_OBSERVERS = 4, 200
 #: Behind a mesh, the height needed is searched for to this many metres, and up to this many.
 _FINEST, _HIGHEST = 0.01, 20_000.0
 
@@ -51,9 +54,24 @@ class Study:
         """From the scene's CRS to the terrain's."""
         return earth.reproject(positions, self._scene.crs, self._whole.crs)
 
-    def counts(self, viewpoints: list[Viewpoint], target_height: float) -> Cells:
-        counts = np.zeros(self._left_out.shape, np.uint8 if len(viewpoints) < 255 else np.int32)
-        for observer in jobs.tracked(_observers(viewpoints), "Observers"):
+    def counts(self, viewpoints: list[Viewpoint], target_height: float, cluster: Cluster | None) -> Cells:
+        observers = _observers(viewpoints)
+        if cluster is None:
+            return self._masked(self._count((observers, target_height)))
+        parcels = min(
+            max(_PARCELS_A_THREAD * cluster.threads, len(observers) // _PARCEL_OBSERVERS, 1), len(observers)
+        )
+        counts = np.zeros(self.grid.heights.shape, _counting_type(observers))
+        for _, some in cluster.run(
+            Study._count, self, lambda index: (observers[index::parcels], target_height), parcels, "Observers"
+        ):
+            counts += some
+        return self._masked(counts)
+
+    def _count(self, job: tuple[list[Observer], float]) -> Integers:
+        observers, target_height = job
+        counts = np.zeros(self._left_out.shape, _counting_type(observers))
+        for observer in jobs.tracked(observers, "Observers"):
             if not self._scene.meshes:
                 self._sweep(observer, target_height, counts)
                 continue
@@ -64,7 +82,7 @@ class Study:
                 eye = Observer(observer.eye)  # the sweep has applied its limits already
             for part, cells, grid in self._batches(seen):
                 counts[part][cells] += self._sees(eye, grid.points(target_height, cells))
-        return self._masked(counts)
+        return counts[self._window]
 
     def heights_needed(self, viewpoints: list[Viewpoint]) -> Cells:
         least = np.full(self._left_out.shape, np.inf, np.float32)
@@ -75,7 +93,7 @@ class Study:
                     observer, grid.points(needed[part][cells].clip(0), cells)
                 ) - needed[part][cells].clip(None, 0)
             np.minimum(least, needed.clip(0), out=least)
-        return self._masked(least)
+        return self._masked(least[self._window])
 
     def _cells_in(self, box: Floats) -> tuple[slice, slice]:
         corners = self.own(lattice.box_corners(box))
@@ -139,7 +157,11 @@ class Study:
         return rises
 
     def _masked(self, cells: NDArray[Any]) -> Cells:
-        return np.ma.MaskedArray(cells[self._window], self._left_out[self._window])
+        return np.ma.MaskedArray(cells, self._left_out[self._window])
+
+
+def _counting_type(observers: list[Observer]) -> Any:
+    return np.uint8 if len(observers) < 255 else np.int32
 
 
 def _observers(viewpoints: list[Viewpoint]) -> list[Observer]:

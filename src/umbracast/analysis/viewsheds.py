@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from umbracast.analysis import places, terrains
+from umbracast.analysis import places, sheets, terrains
 from umbracast.analysis.results import Clearance, Faces, Raster
 from umbracast.analysis.sight import count_visible
 from umbracast.analysis.viewpoints import placed_viewpoints, position_of
@@ -17,6 +17,7 @@ from umbracast.scene.observer import Observer
 from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.cluster import Scheduler, connected
 from umbracast.visibility.standing import is_enclosed
 
 Viewpoints = Viewpoint | Iterable[Viewpoint]
@@ -33,13 +34,14 @@ def viewshed(
     resolution: float | None = None,
     on: str = "ground",
     bounds: ArrayLike | None = None,
+    scheduler: Scheduler = None,
 ) -> Raster:
     """How many of the observers see each cell of a grid, `target_height` above the "ground" or the "top".
 
     Ground inside buildings is left out, unless that is where the observers are. Without `bounds`
     the grid covers the scene, as far as the observers' ranges reach. A terrain keeps its own grid,
     unless there is a `resolution`. `curvature` is the share of the Earth's that counts; a scene with
-    no place on the Earth is taken as it is modelled.
+    no place on the Earth is taken as it is modelled. `scheduler` is as for `count_visible`.
     """
     with about("target_height"):
         target_height = values.finite(target_height)
@@ -47,12 +49,13 @@ def viewshed(
     indoors, top = _indoors(scene, placed, eyes), places.is_top(on)
     if scene.terrain and resolution is None:
         study = terrains.Study(scene, curvature, top=top, bounds=bounds)
-        return Raster(
-            study.counts(placed, target_height), study.grid, target_height, len(placed), study.own(eyes)
-        )
+        with connected(scheduler) as cluster:
+            found = study.counts(placed, target_height, cluster)
+        return Raster(found, study.grid, target_height, len(placed), study.own(eyes))
 
-    def count(viewpoints: list[Viewpoint], cells: NDArray[np.bool_]) -> Integers:
-        return count_visible(scene, viewpoints, layout.points(target_height, cells), curvature=curvature)
+    def count(viewpoints: list[Viewpoint], cells: NDArray[np.bool_], scheduler: Scheduler = None) -> Integers:
+        targets = layout.points(target_height, cells)
+        return count_visible(scene, viewpoints, targets, curvature=curvature, scheduler=scheduler)
 
     layout = places.grid(
         scene, resolution, on=on, bounds=_in_range(scene, placed) if bounds is None else bounds
@@ -65,9 +68,9 @@ def viewshed(
         cells &= ~shut
     if not cells.any():
         raise InputError("there is no open ground to look at; try the top surface")
-    counts = np.zeros(cells.shape, np.int32)
-    counts[cells] = count(placed, cells)
-    return Raster(np.ma.MaskedArray(counts, ~cells), layout, target_height, len(placed), eyes)
+    return Raster(
+        sheets.on_cells(count(placed, cells, scheduler), cells), layout, target_height, len(placed), eyes
+    )
 
 
 def height_needed(
@@ -93,6 +96,7 @@ def face_viewshed(
     *,
     resolution: float | None = None,
     curvature: float = earth.CURVATURE,
+    scheduler: Scheduler = None,
 ) -> Faces:
     """How many of the observers see each piece of the meshes' faces, from whichever side.
 
@@ -101,22 +105,15 @@ def face_viewshed(
     """
     placed, eyes = _observers(scene, observers)
     samples, local = places.face_samples(scene, resolution), Local(scene)
-    counts = count_visible(scene, placed, samples.points, curvature=curvature)
-    step = 1e-4 * space.diagonal(local.exact.bounds) * samples.normals
-    points = local.points(samples.points)
-    sides = local.positions(points + np.array([step, -step]))
-    open_front, open_back = (~is_enclosed(scene, side) for side in sides)
-    kept = open_front | open_back | (counts > 0) | (len(_indoors(scene, placed, eyes)) == len(placed))
+    counts = count_visible(scene, placed, samples.points, curvature=curvature, scheduler=scheduler)
+    front, back = places.open_sides(scene, samples)
+    kept = front | back | (counts > 0) | (len(_indoors(scene, placed, eyes)) == len(placed))
     # The result is drawn just off the side that is out in the open, or failing that towards an observer.
-    toward = np.einsum("ij,ij->i", local.points(eyes[0]) - points, step) > 0 if len(eyes) else open_front
-    lifts = np.where(np.where(open_front != open_back, open_front, toward)[:, None], *sides) - samples.points
-    return Faces(
-        counts[kept],
-        places.Samples(*(array[kept] for array in vars(samples).values())),
-        lifts[kept],
-        len(placed),
-        scene.crs,
-    )
+    toward = front
+    if len(eyes):
+        toward = np.vecdot(local.points(eyes[0]) - local.points(samples.points), samples.normals) > 0
+    lifts = places.lifts(scene, samples, np.where(front != back, front, toward))
+    return Faces(counts[kept], samples.chosen(kept), lifts[kept], len(placed), scene.crs)
 
 
 def _observers(scene: Scene, given: Viewpoints) -> tuple[list[Viewpoint], Floats]:

@@ -52,13 +52,40 @@ class Opening:
         return self.files
 
     def load(self) -> "uc.Scene":
+        self._scene = self._load(self._named())
+        return self._scene
+
+    def load_with(self, extra: Path) -> tuple["uc.Scene", "uc.Scene"]:
+        """The scene, and another file that the same options place beside it."""
+        files = self._named()
+        if any(extra.resolve() == file.resolve() for file in files):
+            raise InputError(f"{extra}: this is part of the scene already")
+        if files[0].suffix.lower() == ".toml":
+            self._scene = uc.load(files)
+            return self._scene, self._load([extra])
+        if extra.suffix.lower() == ".toml":
+            return self.load(), uc.load(extra)
+        self._scene = self._load([*files, extra])
+        added = self._scene.items[-1]
+        if not (isinstance(added, uc.Model) and added.source and added.source.file == extra.absolute()):
+            raise InputError(f"{extra}: expected a model, not a raster")
+        self._scene.remove(added)
+        return self._scene, uc.Scene([added])
+
+    def _load(self, files: list[Path]) -> "uc.Scene":
         lists = {
             name: numbers(self._options[name], f"--{name}", _OPTIONS[name][1])
             for name in ("at", "crop")
             if name in self._options
         }
-        self._scene = uc.load(self._named(), **self._options | lists)
-        return self._scene
+        return uc.load(files, **self._options | lists)
+
+    def bounds(self, text: str | None) -> Any:
+        """West, south, east and north in the loaded scene's CRS, if they were given."""
+        if text is None:
+            return None
+        corners = numbers(text, "--bounds", "W,S,E,N")
+        return self._scene.positions([corners[:2], corners[2:]], self.typed_in or self._scene.crs).ravel()
 
     def position(self, text: str, name: str, form: str = "X,Y,Z") -> Any:
         """What was typed for an option, in the loaded scene's CRS."""

@@ -1,6 +1,7 @@
 """Arguments and options that mean the same in every command."""
 
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,26 @@ Height = Annotated[
 Reach = Annotated[float | None, option("METRES", "How far the observer or projector reaches.", "--range")]
 Azimuth = Annotated[str | None, option("FROM,TO", "The observer's sector, clockwise from north.")]
 Pitch = Annotated[str | None, option("LOW,HIGH", "The observer's limits below and above level.")]
-Result = Annotated[Path | None, option("FILE", "Draw a .glb or .ply from `viewshed` on the scene.")]
+Result = Annotated[Path | None, option("FILE", "Draw a .glb or .ply from `viewshed` or `sun` on the scene.")]
+Latitude = Annotated[float | None, option("DEGREES", "North of the equator, for a scene with no CRS.")]
+Longitude = Annotated[float | None, option("DEGREES", "East of Greenwich.")]
+Timezone = Annotated[
+    str | None, option("ZONE", "Such as Europe/London or UTC-5. By default that of the place.")
+]
+North = Annotated[float | None, option("DEGREES", "Clockwise from a plain model's y axis to true north.")]
+Resolution = Annotated[float | None, option("METRES", "The side of a cell or sample.")]
+Bounds = Annotated[str | None, option("W,S,E,N", "The part of the scene to cover.")]
+TargetHeight = Annotated[float, option("METRES", "Ask about this height above the surface.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask cluster, such as tcp://host:8786.")]
+
+
+class On(StrEnum):
+    GROUND = "ground"
+    TOP = "top"
+    FACES = "faces"
+
+
+Surface = Annotated[On, typer.Option(help="The surface to ask about.")]
 
 
 def numbers(text: str, name: str, form: str) -> list[float]:

@@ -10,6 +10,7 @@ import umbracast as uc
 from umbracast.cli.progress import with_progress
 from umbracast.errors import InputError, warn
 from umbracast.io.files import writing
+from umbracast.io.images import captioned
 from umbracast.scene.values import Pixels
 
 _MOST_FRAMES = 1_000_000
@@ -25,7 +26,8 @@ def save_movie(
         raise InputError("a live stream has no end; say how long to record with --duration")
     if duration is None and whole <= 0:
         raise InputError(
-            "nothing moves in this scene; add --turntable, or give a light or the camera an orbit"
+            "nothing moves in this scene; add --turntable or a --date with no time, "
+            "or give a light or the camera an orbit"
         )
     count = (whole if duration is None else duration) * fps
     if not (fps > 0 and 0 < count <= _MOST_FRAMES):
@@ -39,8 +41,11 @@ def save_movie(
             time.sleep(max(early, 0))
             if step and early > -1 / fps:
                 picture = renderer.render(scene, time=start + step / fps)
-            yield picture
+            yield (
+                captioned(picture, f"{sun.moment(start + step / fps):%Y-%m-%d %H:%M %Z}") if sun else picture
+            )
 
+    sun = next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None)
     uc.save_movie(frames(), output, fps)
     for status in map(renderer.status, projectors):
         if status.stale and status.error:

@@ -8,7 +8,19 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
-from umbracast.cli.options import Azimuth, Height, Pitch, Reach, Result, Size, option
+from umbracast.cli.options import (
+    Azimuth,
+    Height,
+    Latitude,
+    Longitude,
+    North,
+    Pitch,
+    Reach,
+    Result,
+    Size,
+    Timezone,
+    option,
+)
 from umbracast.errors import InputError, about
 
 
@@ -37,6 +49,14 @@ def render(
     sun: Annotated[
         str | None, option("AZ,EL", "Shine the main light from this azimuth and elevation.")
     ] = None,
+    date: Annotated[
+        str | None,
+        option("DATE", "The real sun at '2027-03-21 14:30'. A date alone makes a movie of that day."),
+    ] = None,
+    latitude: Latitude = None,
+    longitude: Longitude = None,
+    timezone: Timezone = None,
+    north: North = None,
     shadow: Annotated[str | None, option("FILTER", "pcss (default), pcf, hard or none.")] = None,
     light_size: Annotated[float | None, option("SIZE", "A sun's degrees across, or a lamp's radius.")] = None,
     pcf_radius: Annotated[float | None, option("TEXELS", "The radius of the PCF filter.")] = None,
@@ -77,7 +97,7 @@ def render(
     result: Result = None,
 ) -> None:
     """Draw a model or scene as a picture or a movie."""
-    from umbracast.cli import outputs, setup
+    from umbracast.cli import daytime, outputs, setup
     from umbracast.io.files import output_suffix
     from umbracast.io.images import STILL_SUFFIXES
     from umbracast.io.movies import MOVIE_SUFFIXES
@@ -98,6 +118,11 @@ def render(
     for painter in painters:
         setup.assign(painter, range=reach, opacity=opacity, outline=outline)
     setup.assign(scene, background=background, ground=ground)
+    if date and sun:
+        raise InputError("--date and --sun both place the sun; give one")
+    daytime.locate(scene, latitude, longitude, timezone, north)
+    if date:
+        daytime.bring_sun(scene, date, (duration or daytime.TIME_LAPSE) if suffix in MOVIE_SUFFIXES else None)
     setup.light(scene, view, sun)
     setup.shadows(
         scene, shadow, light_size, pcf_radius=pcf_radius, pattern=pattern, samples=samples, map_size=map_size

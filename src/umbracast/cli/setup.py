@@ -5,14 +5,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import umbracast as uc
 from umbracast.cli.opening import Opening
-from umbracast.cli.options import numbers, size_of
+from umbracast.cli.options import On, numbers, size_of
 from umbracast.errors import InputError, about
 from umbracast.io.files import recording_reads
 from umbracast.io.models import load_model
+from umbracast.io.spots import Points
 from umbracast.scene import space, staging
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
+from umbracast.scene.geo import earth
 from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import DirectionalLight
 from umbracast.scene.lights import aim as direction_to
@@ -20,6 +24,8 @@ from umbracast.scene.material import tint
 from umbracast.scene.observer import Observer
 from umbracast.scene.paint import Paint, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.sun import Sun
+from umbracast.scene.values import Floats
 
 
 @contextmanager
@@ -55,6 +61,8 @@ def light(scene: Scene, view: str | None, sun: str | None) -> None:
         with about("--sun"):
             new = DirectionalLight.from_angles(azimuth, elevation)
         main = next(iter(scene.all_of(DirectionalLight)), None) or scene.add(new)
+        if isinstance(main, Sun):
+            scene.items[scene.items.index(main)] = main = main.plain()
         main.direction, main.position = new.direction, None
 
 
@@ -164,9 +172,20 @@ def overlay(scene: Scene, opening: Opening, position: str | None, settings: dict
     return [scene.add(ViewshedOverlay(observer_at(opening, position, settings)))] if position else []
 
 
+def stood_points(scene: Scene, opening: Opening, points: Points, on: On, height: float) -> Floats:
+    """In the scene's CRS. Those with no z are on the surface, and those with no height take `height`."""
+    from umbracast.visibility.standing import under
+
+    at = earth.reproject(points.positions.copy(), earth.as_crs(points.crs or opening.typed_in), scene.crs)
+    if (standing := np.isnan(at[:, 2])).any():
+        at[standing, 2] = under(scene, at[standing, :2], "point", top=on == On.TOP)
+    at[:, 2] += np.nan_to_num(points.heights, nan=height)
+    return at
+
+
 def add_result(scene: Scene, file: Path | None) -> None:
     if file and file.suffix.lower() not in (".glb", ".ply"):
-        raise InputError(f"--result {file}: save the viewshed as .glb or .ply to draw it")
+        raise InputError(f"--result {file}: save the result as .glb or .ply to draw it")
     if file:
         for mesh in scene.add(load_model(file)).meshes:
             mesh.material, mesh.cast_shadow = tint(), False

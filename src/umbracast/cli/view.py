@@ -6,7 +6,7 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
-from umbracast.cli.options import Result, option, size_of
+from umbracast.cli.options import Latitude, Longitude, North, Result, Timezone, option, size_of
 from umbracast.errors import InputError
 
 
@@ -21,14 +21,23 @@ def view(
     ] = None,
     size: Annotated[str, option("WxH", "The window's size. By default 1280x720.")] = "1280x720",
     result: Result = None,
+    date: Annotated[str | None, option("DATE", "Start with the real sun, as at '2027-03-21 14:30'.")] = None,
+    latitude: Latitude = None,
+    longitude: Longitude = None,
+    timezone: Timezone = None,
+    north: North = None,
 ) -> None:
     """Explore a model or scene in a window or a browser. With no file, the demo."""
     scene = opening.load() if opening.files else None
-    if result:
-        from umbracast.cli.setup import add_result
+    if scene is not None:
+        from umbracast.cli import daytime, setup
+        from umbracast.scene.sky.times import has_clock
 
-        if scene is None:
-            raise InputError("--result needs the FILE that it was made from")
-        add_result(scene, result)
+        setup.add_result(scene, result)
+        daytime.locate(scene, latitude, longitude, timezone, north)
+        if date:
+            daytime.bring_sun(scene, date if has_clock(date) else f"{date} 12:00", None)
+    elif result or date or timezone or {latitude, longitude, north} != {None}:
+        raise InputError("--result, --date and a place need a FILE to open")
     host = "web" if web else None
     uc.show(scene, host=host, port=port, size=size_of(size), name=opening.name if opening.files else "demo")

@@ -1,24 +1,26 @@
 """`umbracast viewshed`"""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
-from umbracast.cli.options import Azimuth, Height, Pitch, Reach, numbers, option
+from umbracast.cli.options import (
+    Azimuth,
+    Bounds,
+    Height,
+    On,
+    Pitch,
+    Reach,
+    Resolution,
+    Scheduler,
+    Surface,
+    TargetHeight,
+    option,
+)
 from umbracast.errors import InputError
-
-if TYPE_CHECKING:
-    from umbracast.io.spots import Points
-
-
-class On(StrEnum):
-    GROUND = "ground"
-    TOP = "top"
-    FACES = "faces"
 
 
 @opens_files
@@ -36,11 +38,11 @@ def viewshed(
     reach: Reach = None,
     azimuth: Azimuth = None,
     pitch: Pitch = None,
-    on: Annotated[On, typer.Option(help="The surface to ask about.")] = On.GROUND,
+    on: Surface = On.GROUND,
     points: Annotated[Path | None, option("CSV", "Ask about these points instead.")] = None,
-    target_height: Annotated[float, option("METRES", "Look at this height above the surface.")] = 0,
-    resolution: Annotated[float | None, option("METRES", "The side of a cell or sample.")] = None,
-    bounds: Annotated[str | None, option("W,S,E,N", "The part of the scene to cover.")] = None,
+    target_height: TargetHeight = 0,
+    resolution: Resolution = None,
+    bounds: Bounds = None,
     curvature: Annotated[
         float,
         option("SHARE", "Of the Earth's curvature: by default 6/7, which allows for refraction; 0 is flat."),
@@ -48,17 +50,19 @@ def viewshed(
     height_needed: Annotated[
         bool, typer.Option("--height-needed", help="Give the height at which a target on a terrain is seen.")
     ] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Work out exactly what observers see."""
-    from umbracast.analysis import results
+    from umbracast.analysis import results, sheets
     from umbracast.cli import setup
     from umbracast.io.files import output_suffix
     from umbracast.io.spots import read_points
 
     suffixes = (".csv",) if points else results.FACE_SUFFIXES if on == On.FACES else results.RASTER_SUFFIXES
-    if height_needed and (on == On.FACES or points or target_height or resolution):
+    if height_needed and (on == On.FACES or points or target_height or resolution or scheduler):
         raise InputError(
-            "--height-needed cannot go with --on faces, --points, --target-height or --resolution"
+            "--height-needed cannot go with --on faces, --points, --target-height, "
+            "--resolution or --scheduler"
         )
     outputs = output or [
         Path(f"{opening.name}-viewshed{'.csv' if points else '.glb' if on == On.FACES else '.png'}")
@@ -78,21 +82,36 @@ def viewshed(
         raise InputError("say where to look from, with --observer X,Y or --observers FILE.csv")
 
     if targets:
-        placed = targets._replace(crs=targets.crs or opening.typed_in)
-        _save_points(scene, eyes, placed, on, target_height, curvature, outputs)
+        at = setup.stood_points(scene, opening, targets, on, target_height)
+        counts = uc.count_visible(scene, eyes, at, curvature=curvature, scheduler=scheduler)
+        typer.echo(f"Visible: {(counts > 0).sum():,} of {len(counts):,} points")
+        for path in outputs:
+            sheets.save_points(
+                path,
+                at,
+                scene.crs,
+                ({"name": targets.names} if targets.names else {}) | {"observers": counts},
+            )
+            typer.echo(f"Wrote {path}")
         return
-    area = None
-    if bounds:
-        corners = numbers(bounds, "--bounds", "W,S,E,N")
-        area = scene.positions([corners[:2], corners[2:]], opening.typed_in or scene.crs).ravel()
+    area = opening.bounds(bounds)
     result: uc.Raster | uc.Faces | uc.Clearance
     if height_needed:
         result = uc.height_needed(scene, eyes, curvature, on=on, bounds=area)
     else:
         result = (
-            uc.face_viewshed(scene, eyes, resolution=resolution, curvature=curvature)
+            uc.face_viewshed(scene, eyes, resolution=resolution, curvature=curvature, scheduler=scheduler)
             if on == On.FACES
-            else uc.viewshed(scene, eyes, target_height, curvature, resolution=resolution, on=on, bounds=area)
+            else uc.viewshed(
+                scene,
+                eyes,
+                target_height,
+                curvature,
+                resolution=resolution,
+                on=on,
+                bounds=area,
+                scheduler=scheduler,
+            )
         )
         typer.echo(results.summary(result))
     for path in outputs:
@@ -109,34 +128,3 @@ def _with_limits(overlay: "uc.ViewshedOverlay", limits: dict[str, Any]) -> Any:
     for name, value in ({"range": overlay.reach} | limits).items():
         setattr(eye, name, value)
     return eye
-
-
-def _save_points(
-    scene: "uc.Scene",
-    eyes: list[Any],
-    targets: "Points",
-    on: On,
-    height: float,
-    curvature: float,
-    outputs: list[Path],
-) -> None:
-    import numpy as np
-
-    from umbracast.analysis.results import save_points
-    from umbracast.scene.geo.earth import as_crs, reproject
-    from umbracast.visibility.standing import under
-
-    at, standing = (
-        reproject(targets.positions.copy(), as_crs(targets.crs), scene.crs),
-        np.isnan(targets.positions[:, 2]),
-    )
-    if standing.any():
-        at[standing, 2] = under(scene, at[standing, :2], "point", top=on == On.TOP)
-    at[:, 2] += np.nan_to_num(targets.heights, nan=height)
-    counts = uc.count_visible(scene, eyes, at, curvature=curvature)
-    typer.echo(f"Visible: {np.count_nonzero(counts):,} of {len(counts):,} points")
-    for path in outputs:
-        save_points(
-            path, at, scene.crs, **({"name": targets.names} if targets.names else {}), observers=counts
-        )
-        typer.echo(f"Wrote {path}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageDraw, ImageFont, ImageOps, UnidentifiedImageError
 
 from umbracast.errors import InputError, warn
 from umbracast.io.files import PathLike, damaged, output_suffix, reading, writing
@@ -52,6 +52,16 @@ def flatten(picture: ArrayLike) -> Image.Image:
     if rgba.getchannel("A").getextrema() != (255, 255):
         rgba = Image.alpha_composite(Image.new("RGBA", rgba.size, "white"), rgba)
     return rgba.convert("RGB")
+
+
+def captioned(picture: ArrayLike, text: str) -> Pixels:
+    """The picture over white, with a label in its top left corner."""
+    sheet = flatten(picture)
+    pen, font = ImageDraw.Draw(sheet, "RGBA"), ImageFont.load_default(max(sheet.height // 26, 14))
+    left, top, right, bottom = pen.textbbox((20, 14), text, font)
+    pen.rounded_rectangle((left - 9, top - 7, right + 9, bottom + 7), 6, (20, 22, 28, 190))
+    pen.text((20, 14), text, "white", font)
+    return np.asarray(sheet)
 
 
 def save_image(picture: ArrayLike, path: PathLike) -> None:

@@ -1,130 +1,179 @@
-"""A grid of colours as a PNG map, with a legend, a scale bar and a north arrow."""
+"""Grids of classes as a PNG map, with legends, a scale bar and a north arrow."""
 
 import math
-from typing import Any, NamedTuple
+import textwrap
+import warnings
+from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager, patheffects
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import OffsetFrom
 from matplotlib.transforms import Affine2D
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
-from numpy.typing import NDArray
 
+from umbracast.io.charts import Chart, Marks, Panel, Sheet
 from umbracast.io.files import PathLike, writing
 from umbracast.scene import space
 from umbracast.scene.geo import earth, lattice
 from umbracast.scene.values import Floats
 
 _LEFT_OUT = (0.36, 0.38, 0.42)
-MOST_PIXELS = 2400
-_EYE: dict[str, Any] = {
+_MARK: dict[str, Any] = {
     "marker": "o",
     "markerfacecolor": "white",
     "markeredgecolor": "black",
     "linestyle": "",
 }
+_HALO = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+_MOST_NAMES = 60
+#: Fonts for the names that Matplotlib's own lacks, where the machine has them.
+_WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "WenQuanYi Zen Hei")
 
 
-class Legend(NamedTuple):
-    title: str
-    caption: str
-    entries: dict[str, Any]
-    #: Its length in metres.
-    scale_bar: float
+def save_map(path: PathLike, sheet: Sheet, chart: Chart) -> None:
+    fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in font_manager.get_font_names())]
+    # Users' names are text, never formulae.
+    with mpl.rc_context({"text.parse_math": False, "font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = _Map(sheet, chart).figure
+        with writing(path) as scratch:
+            figure.savefig(
+                scratch,
+                format="png",
+                metadata={"Title": chart.title, "Description": chart.notes},
+                pil_kwargs={"compress_level": 3},
+            )
 
 
-class Sheet(NamedTuple):
-    colors: Floats
-    #: These cells are grey where `heights` has a surface, and white where it has none.
-    left_out: NDArray[np.bool_]
-    heights: Floats
-    transform: Floats
-    #: Columns of the metres east and north to the next cell in a row, and to the next row.
-    steps: Floats
-    crs: str | None
+class _Map:
+    """Laid out in inches by hand, since Matplotlib's own layouts draw a figure three times."""
 
+    def __init__(self, sheet: Sheet, chart: Chart) -> None:
+        self._sheet, self._chart, count = sheet, chart, len(chart.panels)
+        self._box = space.box_of(lattice.corners(sheet.transform, sheet.heights.shape, 0.5))
+        self._metres = sheet.steps @ np.linalg.inv(sheet.transform[:, :2])
+        self._stretch = np.linalg.norm(self._metres, axis=0)
+        self._shade = 1 + chart.relief * (_relief(sheet.heights, sheet.steps) - 1)
+        size = (self._box[1] - self._box[0]) * self._stretch
+        stacked = size[0] > 1.6 * size[1] and count > 1
+        width, height = size / max(size / ((7.5, 9) if count == 1 else (8, 4) if stacked else (4.6, 7)))
+        left, legend, top = 1.15, 2.1, 0.9 + 0.3 * (count > 1)
+        tallest = max(len(panel.labels) for panel in chart.panels)
+        step = np.array([width + legend, max(height, 0.22 * tallest + 1.5) + 0.8])
+        across = max(left + step[0] * (1 if stacked else count), 9)
+        notes = textwrap.wrap(chart.notes, int((across - left) * 15))
+        down = top + step[1] * (count if stacked else 1) + 0.17 * len(notes)
 
-def save_map(path: PathLike, sheet: Sheet, legend: Legend, eyes: Floats) -> None:
-    colors, left_out, heights, transform, steps, crs = sheet
-    picture = np.where(left_out[..., None], _LEFT_OUT, colors * _relief(heights, steps)[..., None])
-    picture[np.isnan(heights)] = 1
-    rows, columns = heights.shape
-    box = space.box_of(lattice.corners(transform, heights.shape, 0.5))
-    metres = steps @ np.linalg.inv(transform[:, :2])
-    stretch = np.linalg.norm(metres, axis=0)
-    width, height = (box[1] - box[0]) * stretch
+        self.figure = figure = Figure((across, down), dpi=160 if count == 1 else 130)
+        inches: dict[str, Any] = {"transform": figure.dpi_scale_trans}
+        figure.text(left, down - 0.42, chart.title, fontsize=14, weight="bold", **inches)
+        figure.text(left, down - 0.7, chart.caption, fontsize=10, color="0.35", **inches)
+        figure.text(left, 0.15, "\n".join(notes), fontsize=8, color="0.35", va="bottom", **inches)
+        for index, panel in enumerate(chart.panels):
+            x, y = (left, down - top - height) + index * step * ((0, -1) if stacked else (1, 0))
+            axes = figure.add_axes((x / across, y / down, width / across, height / down))
+            self._draw(axes, panel)
+            axes.tick_params(labelsize=8, labelleft=stacked or not index)
+            axes.set_ylabel(axes.get_ylabel() * (stacked or not index))
+            self._north_arrow(axes, step[1] - 0.8)
 
-    figure = Figure((10, min(max(8 * height / width, 3), 11) + 1), dpi=160, layout="constrained")
-    axes = figure.subplots()
-    placing = Affine2D(np.vstack([transform, (0, 0, 1)])) + axes.transData
-    axes.imshow(picture, extent=(0, columns, rows, 0), transform=placing)
-    axes.set(xlim=box[:, 0], ylim=box[:, 1], aspect=stretch[1] / stretch[0])
-    axes.plot(
-        eyes[:, 0], eyes[:, 1], markersize=8 if len(eyes) < 30 else 4, scalex=False, scaley=False, **_EYE
-    )
-    axes.ticklabel_format(useOffset=False, style="plain")
-    x, y = (
-        ("Longitude", "Latitude")
-        if earth.in_degrees(crs)
-        else ("x", "y")
-        if crs
-        else ("x, east (m)", "y, north (m)")
-    )
-    axes.set(xlabel=f"{x} ({earth.name_of(crs)})".replace("$", "") if crs else x, ylabel=y)
-    axes.set_title(legend.caption, loc="left", fontsize=10, color="0.35")
-    axes.text(
-        0, 1, legend.title + "\n\n", transform=axes.transAxes, fontsize=14, weight="bold", linespacing=0.9
-    )
-
-    entries = legend.entries | (
-        {"Inside a building": _LEFT_OUT} if (left_out & np.isfinite(heights)).any() else {}
-    )
-    handles: list[Any] = [
-        Patch(facecolor=color, edgecolor="0.3", linewidth=0.5, label=label)
-        for label, color in entries.items()
-    ]
-    handles += [Line2D([], [], label="Observer", **_EYE)] * bool(len(eyes))
-    axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, borderaxespad=0)
-    length = legend.scale_bar
-    label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
-    axes.add_artist(
-        AnchoredSizeBar(
-            axes.transData,
-            length / stretch[0],
-            label,
-            "lower left",
-            0.5,
-            0.8,
-            4,
-            size_vertical=length / 30 / stretch[1],
+    def _draw(self, axes: Axes, panel: Panel) -> None:
+        heights, transform, crs = self._sheet.heights, self._sheet.transform, self._sheet.crs
+        left_out = np.ma.getmaskarray(panel.classes)
+        picture = (255 * panel.colors).astype(np.float32)[panel.classes.filled(0)] * self._shade[..., None]
+        picture[left_out], picture[np.isnan(heights)] = np.multiply(_LEFT_OUT, 255), 255
+        placing = Affine2D(np.vstack([transform, (0, 0, 1)])) + axes.transData
+        extent = 0, heights.shape[1], heights.shape[0], 0
+        axes.imshow(picture.astype(np.uint8), extent=extent, transform=placing, aspect="auto")
+        axes.set(xlim=self._box[:, 0], ylim=self._box[:, 1], autoscale_on=False)
+        axes.ticklabel_format(useOffset=False, style="plain")
+        axes.locator_params(nbins=6)
+        x, y = (
+            ("Longitude", "Latitude") if earth.in_degrees(crs) else ("x", "y") if crs else ("x (m)", "y (m)")
         )
-    )
-    arrow: dict[str, Any] = {
-        "arrowprops": {"arrowstyle": "-|>", "color": "black", "linewidth": 1.5},
-        "ha": "center",
-        "weight": "bold",
-    }
-    axes.annotate(
-        "N",
-        (1.08, 0.1),
-        tuple(-40 * space.unit(np.linalg.inv(metres)[:, 1] * stretch)),
-        "axes fraction",
-        "offset points",
-        **arrow,
-    )
-    with writing(path) as scratch:
-        figure.savefig(
-            scratch, format="png", bbox_inches="tight", pad_inches=0.2, pil_kwargs={"compress_level": 3}
+        axes.set(xlabel=f"{x} ({earth.name_of(crs)})" if crs else x, ylabel=y)
+        axes.set_title(panel.title, loc="left", fontsize=11, weight="bold")
+
+        entries = {label: panel.colors[index].tolist() for index, label in panel.labels.items()}
+        entries |= {"Inside a building": _LEFT_OUT} if (left_out & np.isfinite(heights)).any() else {}
+        handles: list[Any] = [
+            Patch(facecolor=color, edgecolor="0.3", linewidth=0.5, label=label)
+            for label, color in entries.items()
+        ]
+        if (marks := self._chart.marks) and len(marks.spots):
+            handles.append(Line2D([], [], label=marks.label, **_MARK))
+            _mark(axes, marks)
+        for name, rings in self._chart.outlines:
+            for ring in rings:
+                axes.plot(*ring.T, color="black", linewidth=1, path_effects=_HALO)
+            if len(self._chart.outlines) <= _MOST_NAMES:
+                _name(axes, name, space.box_of(rings[0]).mean(0), (0, 0), ha="center", va="center")
+        axes.legend(
+            handles=handles,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            borderaxespad=0.4,
+            fontsize=9,
         )
+        self._scale_bar(axes)
+
+    def _scale_bar(self, axes: Axes) -> None:
+        length = space.round_length(float(np.ptp(self._box[:, 0]) * self._stretch[0]) / 6)
+        label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+        across, up = length / self._stretch
+        axes.add_artist(
+            AnchoredSizeBar(axes.transData, across, label, "lower left", 0.5, 0.8, 4, size_vertical=up / 30)
+        )
+
+    def _north_arrow(self, axes: Axes, inches_down: float) -> None:
+        north = space.unit(
+            np.linalg.inv(self._metres) @ space.bearing(self._chart.north, 0)[:2] * self._stretch
+        )
+        middle = np.array([45, 30 - 72 * inches_down])
+        arrow = {"arrowstyle": "<|-", "color": "black", "linewidth": 1.5}
+        corner = OffsetFrom(axes, (1, 1))
+        axes.annotate(
+            "N",
+            tuple(middle - 20 * north),
+            tuple(middle + 26 * north),
+            corner,
+            corner,
+            arrow,
+            annotation_clip=False,
+            ha="center",
+            va="center",
+            weight="bold",
+        )
+
+
+def _mark(axes: Axes, marks: Marks) -> None:
+    x, y = marks.spots[:, :2].T
+    if marks.ways is not None:
+        axes.quiver(x, y, *marks.ways.T, scale=4, scale_units="inches", units="inches", width=0.022, zorder=3)
+    axes.plot(x, y, markersize=8 if len(x) < 30 else 4, zorder=4, **_MARK)
+    for name, spot in zip(marks.names if len(x) <= _MOST_NAMES else (), marks.spots, strict=False):
+        _name(axes, name, spot, (6, 6))
+
+
+def _name(axes: Axes, name: str, spot: Floats, offset: tuple[float, float], **style: Any) -> None:
+    short = name if len(name) <= 30 else name[:29] + "…"
+    style |= {"textcoords": "offset points", "fontsize": 8, "path_effects": _HALO, "zorder": 5}
+    axes.annotate(short, (spot[0], spot[1]), offset, **style)
 
 
 def _relief(heights: Floats, steps: Floats) -> Floats:
     """Shading by a light from the north-west: 1 on level ground, and never more."""
     if min(heights.shape) < 2:
         return np.ones(heights.shape)
-    slopes = np.nan_to_num(np.dstack([np.gradient(heights, axis=axis) for axis in (1, 0)])) @ np.linalg.inv(
-        steps
-    )
-    lit = space.unit(np.dstack([-slopes, np.ones(heights.shape)])) @ space.bearing(315, 45)
+    level = heights.astype(np.float32)
+    along, down = (np.nan_to_num(np.gradient(level, axis=axis)) for axis in (1, 0))
+    east, north = (along * a + down * b for a, b in np.linalg.inv(steps).T.tolist())
+    x, y, z = space.bearing(315, 45).tolist()
+    lit = (z - east * x - north * y) / np.sqrt(1 + east**2 + north**2)
     return np.asarray(np.clip(1 + 0.6 * (lit - math.sqrt(0.5)), 0.55, 1))

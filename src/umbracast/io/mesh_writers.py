@@ -1,5 +1,7 @@
 """A mesh with vertex colours as GLB or PLY."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,19 +17,20 @@ SUFFIXES = (".glb", ".ply")
 _MATTE = {"pbrMetallicRoughness": {"metallicFactor": 0}, "doubleSided": True}
 
 
-def save_mesh(mesh: Mesh, path: PathLike) -> None:
+def save_mesh(mesh: Mesh, path: PathLike, notes: Mapping[str, str] | None = None) -> None:
     """Its arrays as they are, without its placement. Both formats keep map coordinates exact."""
     assert mesh.colors is not None
     encode = _glb if output_suffix(path, SUFFIXES) == ".glb" else _ply
     with writing(path) as scratch:
-        scratch.write_bytes(encode(mesh.vertices, mesh.faces, mesh.colors))
+        scratch.write_bytes(encode(mesh.vertices, mesh.faces, mesh.colors, notes or {}))
 
 
-def _glb(vertices: Floats, faces: Integers, colors: Pixels) -> bytes:
+def _glb(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> bytes:
     import trimesh
 
     def add_material(tree: dict[str, Any]) -> None:  # glTF's default is a metal, which viewers draw dark
         tree["materials"], tree["meshes"][0]["primitives"][0]["material"] = [_MATTE], 0
+        tree["asset"] |= {"extras": dict(notes)} if notes else {}
 
     y_up = vertices @ turn_from("y")
     middle = space.box_of(y_up).mean(0)
@@ -40,11 +43,12 @@ def _glb(vertices: Floats, faces: Integers, colors: Pixels) -> bytes:
     return bytes(trimesh.exchange.gltf.export_glb(scene, tree_postprocessor=add_material))
 
 
-def _ply(vertices: Floats, faces: Integers, colors: Pixels) -> bytes:
+def _ply(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> bytes:
     """trimesh would round the positions to float32."""
     header = [
         "ply",
         "format binary_little_endian 1.0",
+        *(f"comment {name}: {json.dumps(text)}" for name, text in notes.items()),
         f"element vertex {len(vertices)}",
         *(f"property double {axis}" for axis in "xyz"),
         *(f"property uchar {channel}" for channel in ("red", "green", "blue")),

@@ -1,7 +1,7 @@
 """Grids as GeoTIFF and as GeoJSON polygons, through rasterio."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,58 +9,71 @@ import rasterio
 from rasterio import features
 from rasterio.io import MemoryFile
 
+from umbracast.io.charts import Cells
 from umbracast.io.files import PathLike, writing
 from umbracast.scene.geo import earth
 from umbracast.scene.values import Floats
 
-Cells = np.ma.MaskedArray[Any, Any]
+Polygon = list[Floats]
 
 
 def save_geotiff(
-    cells: Cells, transform: Floats, crs: str | None, path: PathLike, tags: Mapping[str, object]
+    bands: Mapping[str, Cells], transform: Floats, crs: str | None, path: PathLike, tags: Mapping[str, object]
 ) -> None:
     """Masked cells are NaN, or among whole numbers the largest of the smallest type that leaves it free."""
-    whole = cells.dtype.kind != "f"
-    kind = np.min_scalar_type(int(cells.data.max()) + 1) if whole else cells.dtype
-    nodata, (height, width) = np.iinfo(kind).max if whole else np.nan, cells.shape
-    packing = {"compress": "deflate", "zlevel": 1, "blockysize": 128, "num_threads": "all_cpus"}
+    layers = list(bands.values())
+    whole = all(cells.dtype.kind != "f" for cells in layers)
+    kind: Any = (
+        np.min_scalar_type(max(int(cells.data.max()) for cells in layers) + 1) if whole else np.dtype("f4")
+    )
+    nodata, (height, width) = np.iinfo(kind).max if whole else np.nan, layers[0].shape
+    packing = {
+        "compress": "deflate",
+        "zlevel": 1,
+        "blockysize": 128,
+        "num_threads": "all_cpus",
+        "interleave": "band",
+    }
+    placing = crs, rasterio.Affine(*transform.flat)
     # In memory first, because GDAL can report a full disk by a log line alone.
     with MemoryFile() as memory:
         with memory.open(
-            "GTiff", width, height, 1, crs, rasterio.Affine(*transform.flat), kind.name, nodata, **packing
+            "GTiff", width, height, len(bands), *placing, kind.name, nodata, **packing
         ) as raster:
-            raster.write(np.ma.filled(cells.astype(kind, copy=False), nodata)[None])
+            for number, (name, cells) in enumerate(bands.items(), 1):
+                raster.write(np.ma.filled(cells.astype(kind, copy=False), nodata)[None], [number])
+                raster.set_band_description(number, name)
             raster.update_tags(**tags)
         with writing(path) as scratch:
             scratch.write_bytes(memory.read())
 
 
-def save_polygons(
-    counts: Cells, transform: Floats, crs: str | None, cell_area: float, path: PathLike
-) -> None:
-    """One polygon, with its holes, for each patch of cells that the same number of observers see.
+def patches(classes: Cells, transform: Floats, cell_area: float) -> Iterator[tuple[Polygon, int, float]]:
+    """The outline and holes, the class and the area of each patch of cells that share a class above 0."""
+    filled = classes.filled(0)
+    for shape, value in features.shapes(filled, filled > 0):
+        rings = [np.array(ring) for ring in shape["coordinates"]]
+        areas = [abs(_signed_area(ring)) * cell_area for ring in rings]
+        yield (
+            [ring @ transform[:, :2].T + transform[:, 2] for ring in rings],
+            int(value),
+            round(2 * areas[0] - sum(areas), 9),
+        )
 
-    With a CRS they are in longitude and latitude, and outlines always run anticlockwise, as RFC 7946 asks.
-    """
+
+def save_polygons(
+    polygons: Iterable[tuple[Polygon, dict[str, Any]]], crs: str | None, path: PathLike
+) -> None:
+    """With a CRS they are in longitude and latitude, and outlines run anticlockwise, as RFC 7946 asks."""
     found = []
-    for shape, count in features.shapes(counts.filled(0), counts.filled(0) > 0):
-        cells = [np.array(ring) for ring in shape["coordinates"]]
-        areas = [abs(_signed_area(ring)) * cell_area for ring in cells]
-        rings = [
-            earth.reproject(ring @ transform[:, :2].T + transform[:, 2], crs, earth.LONLAT) for ring in cells
-        ]
+    for own, properties in polygons:
+        rings = [earth.reproject(ring, crs, earth.LONLAT) for ring in own]
         wound = [
             (ring if (_signed_area(ring) > 0) == (index == 0) else ring[::-1]).round(9).tolist()
             for index, ring in enumerate(rings)
         ]
-        properties = {"observers": int(count), "area": round(2 * areas[0] - sum(areas), 9)}
-        found.append(
-            {
-                "type": "Feature",
-                "properties": properties,
-                "geometry": {"type": "Polygon", "coordinates": wound},
-            }
-        )
+        geometry = {"type": "Polygon", "coordinates": wound}
+        found.append({"type": "Feature", "properties": properties, "geometry": geometry})
     with writing(path) as scratch:
         scratch.write_text(json.dumps({"type": "FeatureCollection", "features": found}), "utf-8")
 

@@ -26,6 +26,8 @@ from umbracast.scene.observer import Observer
 from umbracast.scene.orbit import Orbit
 from umbracast.scene.paint import Outline, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.site import Site
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.sources import as_source
 
 Table = dict[str, Any]
@@ -97,13 +99,17 @@ class _Reader:
             "overlay": self.overlay,
             "outline": self.outline,
         }
-        kinds = [key for key in table if key in readers]
-        items = [item for kind in kinds for item in self.each(table, kind, readers[kind])]
-        self.nested(table, camera=self.camera)
-        scene = _make(Scene, table, taken=[*readers, "version"])
-        for item in items:
-            scene.add(item)
-        return scene
+        listed = {key: table.pop(key) for key in list(table) if key in readers}
+        self.nested(table, camera=self.camera, site=self.site)
+        self._scene = _make(Scene, table, taken=[*readers, "version"])
+        # A sun may need the place that the solids give the scene.
+        for kind in sorted(listed, key=lambda kind: kind not in ("model", "mesh", "terrain")):
+            for item in self.each(listed, kind, readers[kind]):
+                self._scene.add(item)
+        return self._scene
+
+    def site(self, value: object) -> Site:
+        return _make(Site, _table(value))
 
     def each(self, table: Table, key: str, read: Callable[[Table], Any]) -> list[Any]:
         given, made = table.pop(key, []), []
@@ -196,7 +202,11 @@ class _Reader:
             raise InputError(f"'type' is missing; use one of {', '.join(LIGHTS)}")
         with about("type"):
             kind = LIGHTS[values.choice(*LIGHTS)(table.pop("type"))]
-        self.nested(table, orbit=self.orbit)
+        self.nested(table, orbit=self.orbit, site=self.site)
+        if kind is Sun and "site" not in table:
+            if not (self._scene.site or self._scene.crs):
+                raise InputError("a sun needs a place; add a [site] with a latitude and a longitude")
+            table["site"] = self._scene.locate()
         if kind is DirectionalLight and "direction" not in table:
             settings = [name for name in kind.settings() if name != "direction"]
             if "azimuth" in table or "elevation" in table:

@@ -29,6 +29,9 @@ _LIMITS = {
 }
 
 
+_FACING = {"facing": ["azimuth", "orientation", "aspect"], "nx": [], "ny": [], "nz": []}
+
+
 class Points(NamedTuple):
     #: x, y and z, where z is NaN for a point on the ground.
     positions: Floats
@@ -36,16 +39,21 @@ class Points(NamedTuple):
     heights: Floats
     names: list[str] | None
     crs: str | None
+    #: The azimuth that each faces, or else its normal; NaN where none is given.
+    facings: Floats
+    normals: Floats
 
 
-def read_points(path: PathLike) -> Points:
+def read_points(path: PathLike, *, oriented: bool = False) -> Points:
     with reading(path) as file:
-        table = Table(file, _POINT)
+        table = Table.of_csv(file, _POINT | _FACING if oriented else _POINT)
         return Points(
             _positions(table),
             table.numbers("height"),
             table.texts("name") if "name" in table else None,
             _crs(table),
+            table.numbers("facing"),
+            np.stack([table.numbers(name) for name in ("nx", "ny", "nz")], 1),
         )
 
 
@@ -56,13 +64,13 @@ def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
     `defaults` are Observer settings for what it leaves empty.
     """
     with reading(path) as file:
-        table = Table(file, _POINT | _LIMITS)
+        table = Table.of_csv(file, _POINT | _LIMITS)
         columns = (table.numbers(name) for name in ("height", *_LIMITS))
         observers = []
-        for line, position, height, reach, start, end, low, high in zip(
-            table.lines, _positions(table), *columns, strict=True
+        for place, position, height, reach, start, end, low, high in zip(
+            table.places, _positions(table), *columns, strict=True
         ):
-            with about(f"line {line}"):
+            with about(place):
                 if np.isnan(start) != np.isnan(end):
                     raise InputError("give both azimuth_from and azimuth_to, or neither")
                 given = {"height": height, "range": reach, "azimuth": (start, end), "pitch": (low, high)}

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,22 +24,24 @@ _TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 _METRIC_NOTE = re.compile(r"[(\[]\s*(m|met(er|re)s?|deg(rees?)?|°)\s*[)\]]|[_ ](m|deg)$")
 
 
-class Table:
-    """The columns of a file whose header names x and y. `columns` gives each one's other spellings."""
+Columns = Mapping[str, Sequence[str]]
 
-    def __init__(self, file: Path, columns: Mapping[str, Sequence[str]]) -> None:
-        try:
-            lines = file.read_text("utf-8-sig").split("\n")
-        except UnicodeDecodeError:
-            raise InputError("this is not UTF-8 text; save it as CSV UTF-8") from None
-        spellings = {spelling: name for name, others in columns.items() for spelling in (name, *others)}
-        with damaged("table"):
-            start, self._separator, header = _find_header(lines, spellings)
-            reader = csv.reader(lines[start:], delimiter=self._separator, skipinitialspace=True)
-            rows = [(start + reader.line_num, row) for row in reader if "".join(row).strip()]
-        #: Each row's line in the file, and its cells.
-        self.lines, self._rows = [line for line, _ in rows], [row for _, row in rows]
+
+class Table:
+    """Rows of text under a header. `columns` gives each wanted column's other spellings."""
+
+    def __init__(
+        self,
+        file: Path,
+        header: list[str],
+        rows: dict[str, list[str]],
+        columns: Columns,
+        separator: str = ",",
+    ) -> None:
+        #: Where each row is in the file, such as "line 3".
+        self.places, self._rows, self._separator = list(rows), list(rows.values()), separator
         self._index: dict[str, int] = {}
+        spellings = _spellings(columns)
         for index, title in enumerate(header):
             if name := spellings.get(_plain(title)):
                 if self._index.setdefault(name, index) != index:
@@ -49,20 +51,44 @@ class Table:
             ):
                 advice = f"name it '{spellings[close[0]]}', in metres or degrees, to use it"
                 warn(f"{file}: the column '{title}' is ignored; {advice}")
-        for line, row in rows:
+        self._numeric = [name for name in self._index if name not in ("name", "id")]
+
+    @classmethod
+    def of_csv(cls, file: Path, columns: Columns) -> Self:
+        """The header is the first row that names x and y."""
+        try:
+            lines = file.read_text("utf-8-sig").split("\n")
+        except UnicodeDecodeError:
+            raise InputError("this is not UTF-8 text; save it as CSV UTF-8") from None
+        with damaged("table"):
+            start, separator, header = _find_header(lines, _spellings(columns))
+            reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+            rows = {f"line {start + reader.line_num}": row for row in reader if "".join(row).strip()}
+        table = cls(file, header, rows, columns, separator)
+        for place, row in rows.items():
             if "".join(row[len(header) :]).strip():
-                raise InputError(f"line {line} has {len(row)} cells, and the header {len(header)}")
+                raise InputError(f"{place} has {len(row)} cells, and the header {len(header)}")
         if not rows:
             raise InputError("there are no rows under the header")
-        self._numeric = [name for name in self._index if name != "name"]
-        if len(rows) > 1 and any(_TOTAL.fullmatch(cell.strip()) for cell in self._rows[-1]):
-            self._drop_total()
+        if len(rows) > 1 and any(_TOTAL.fullmatch(cell.strip()) for cell in table._rows[-1]):
+            table._drop_total()
+        return table
+
+    @classmethod
+    def of_fields(cls, file: Path, fields: Mapping[str, Any], count: int, columns: Columns) -> Self:
+        """From the properties of `count` features."""
+
+        def text(value: object) -> str:
+            return "" if value is None or (isinstance(value, float) and np.isnan(value)) else str(value)
+
+        rows = {f"feature {i + 1}": [text(column[i]) for column in fields.values()] for i in range(count)}
+        return cls(file, list(fields), rows, columns)
 
     def _drop_total(self) -> None:
         """Unless the last row is a place that is really called so."""
         *others, last = self.numbers("x" if "x" in self else "longitude")
         if np.isnan(last) or np.isclose(last, np.nansum(others)):
-            del self._rows[-1], self.lines[-1]
+            del self._rows[-1], self.places[-1]
 
     def __contains__(self, name: str) -> bool:
         return name in self._index
@@ -77,7 +103,7 @@ class Table:
         mark = self._decimal_mark()
         for index, text in enumerate(texts):
             if text or required:
-                numbers[index] = _number(text, mark, f"line {self.lines[index]}: {name}")
+                numbers[index] = _number(text, mark, f"{self.places[index]}: {name}")
         return numbers
 
     def _decimal_mark(self) -> str | None:
@@ -98,6 +124,10 @@ class Table:
                 marks.add(decimal[1])
         # Semicolons come from places that write decimal commas, so there "1.234" may be a thousand.
         return marks.pop() if len(marks) == 1 else None if marks or self._separator == ";" else "."
+
+
+def _spellings(columns: Columns) -> dict[str, str]:
+    return {spelling: name for name, others in columns.items() for spelling in (name, *others)}
 
 
 def _plain(title: str) -> str:
@@ -146,14 +176,22 @@ def _number(text: str, mark: str | None, place: str) -> float:
     return value
 
 
-def save_table(columns: Mapping[str, Any], path: PathLike) -> None:
-    """Columns are arrays of numbers, or lists of text. Text that a spreadsheet would run is made inert."""
+def save_table(columns: Mapping[str, Any], path: PathLike, note: str = "") -> None:
+    """Columns are arrays of numbers, or lists of text. Text that a spreadsheet would run is made inert.
+
+    A note goes in the first row of a last column, `assumptions`, where it troubles no reader.
+    """
     output_suffix(path, [".csv"])
+    count = len(next(iter(columns.values())))
+    if note:
+        columns = {**columns, "assumptions": [note] + [""] * (count - 1)}
 
     def cells(column: Any) -> Any:
-        if isinstance(column, np.ndarray):
-            return (column.round(9) + 0 if column.dtype.kind == "f" else column).tolist()
-        return [f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in column]
+        if not isinstance(column, np.ndarray):
+            return [f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in column]
+        if column.dtype.kind != "f":
+            return column.tolist()
+        return np.ma.masked_where(np.isnan(column), column.astype(float).round(9) + 0).tolist()
 
     has_text = any(isinstance(column, list) for column in columns.values())
     # Excel takes text for UTF-8 only after a byte-order mark.
@@ -163,10 +201,6 @@ def save_table(columns: Mapping[str, Any], path: PathLike) -> None:
     ):
         writer = csv.writer(stream)
         writer.writerow(columns)
-        for start in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-            writer.writerows(
-                zip(
-                    *(cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values()),
-                    strict=True,
-                )
-            )
+        for start in range(0, max(count, 1), _ROWS_AT_ONCE):
+            parts = (cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values())
+            writer.writerows(itertools.zip_longest(*parts))

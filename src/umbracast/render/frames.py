@@ -22,6 +22,7 @@ from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Placement
 from umbracast.scene.paint import Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.values import Floats
 
 _PLAIN = Lesson()
@@ -126,9 +127,11 @@ class Frames:
         return self._view(self._posed_camera(camera), None, antialias=False).depth()
 
     def visibility(self, camera: Camera | None, light: Light) -> Floats:
+        has_set = isinstance(light, Sun) and not light.is_up(self._time)
         view, light = self._plain_view(camera), self._posed(light)
         lit = Lit(light, self._shadows.filter_of(light, view))
-        return view.gather(lambda layers: self._shading.visibility(layers[0], lit), 0)
+        shares = view.gather(lambda layers: self._shading.visibility(layers[0], lit), 0)
+        return 0 * shares if has_set else shares
 
     def shadow_map(self, camera: Camera | None, light: Light) -> Floats:
         return self._shadows.map_of(self._posed(light), self._plain_view(camera) if camera else None).read()

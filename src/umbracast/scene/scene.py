@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.errors import InputError
+from umbracast.errors import InputError, about, warn
 from umbracast.scene import space, values
 from umbracast.scene.camera import Camera
 from umbracast.scene.color import Color, as_color
@@ -17,12 +17,16 @@ from umbracast.scene.lights import Light
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Model, Placement, placements_of
 from umbracast.scene.paint import Outline, Paint
+from umbracast.scene.sky.site import Site
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.trimeshes import from_trimesh, is_trimesh
 from umbracast.scene.values import Floats
 
 Item = Mesh | Model | Terrain | Light | Paint | Outline
 Kind = TypeVar("Kind")
+#: The cosine of a degree: a site further than that from the scene is likely a slip.
+_NEARBY = 0.99985
 
 
 def _background(value: object) -> Color | None:
@@ -52,6 +56,8 @@ class Scene(Tracked):
     camera: Checked[Camera | None] = Checked(values.optional(values.instance_of(Camera)), None)
     #: The CRS of every position that goes in or comes out. By default that of the first item with one.
     crs: Checked[str | None] = Checked(earth.as_crs, None)
+    #: Where a scene with no CRS is on the Earth, or the time zone of one that has a CRS.
+    site: Checked[Site | None] = Checked(values.optional(values.instance_of(Site)), None)
     items: list[Item] = field(default_factory=list, init=False)
 
     def __post_init__(self, contents: Iterable[object]) -> None:
@@ -132,6 +138,28 @@ class Scene(Tracked):
             raise InputError("the scene has no CRS")
         return earth.reproject(_spots(positions), self.crs, earth.LONLAT)
 
+    def locate(self, site: Site | None = None) -> Site:
+        """The site that is given, or its own, or else the place of its middle."""
+        with about("site"):
+            site = values.optional(values.instance_of(Site))(site) or self.site
+        if not self.crs:
+            if not site:
+                raise InputError(
+                    "the scene has no location; give --latitude and --longitude, or in Python "
+                    "site=uc.Site(latitude, longitude)"
+                )
+            return site
+        longitude, latitude = self.lonlat(self.bounds.mean(0)[:2]).tolist()
+        own = Site(latitude, longitude)
+        if site and site.north:
+            raise InputError("the scene's CRS says where north is; give the site no `north`")
+        if (
+            site
+            and space.bearing(site.longitude, site.latitude) @ space.bearing(longitude, latitude) < _NEARBY
+        ):
+            warn(f"the sun is that of {site}, though the scene lies at {own}")
+        return site or own
+
     @property
     def triangle_count(self) -> int:
         """With every instance counted."""
@@ -148,7 +176,8 @@ class Scene(Tracked):
 
     @property
     def duration(self) -> float:
-        """The longest period of anything that circles, in seconds; 0 for a still scene."""
+        """Seconds until all that circles has come round, and a moving sun has set; 0 for a still scene."""
         moving = [*self.lights, self.camera, *(paint.seen_from for paint in self.all_of(Paint))]
         moving += [outline.viewpoint for outline in self.all_of(Outline)]
-        return max((orbit.period for item in moving if (orbit := getattr(item, "orbit", None))), default=0.0)
+        periods = [orbit.period for item in moving if (orbit := getattr(item, "orbit", None))]
+        return max([0.0, *periods, *(sun.duration for sun in self.all_of(Sun))])

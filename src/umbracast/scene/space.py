@@ -100,3 +100,9 @@ def moved_boxes(matrices: Floats, boxes: Floats) -> Floats:
 def diagonal(box: Floats) -> float:
     """The size of a box, taking a single point as a metre across."""
     return float(np.linalg.norm(box[1] - box[0])) or 1.0
+
+
+def round_length(length: float) -> float:
+    """The nearest of 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(length))
+    return float(f"{min((1, 2, 5, 10), key=lambda m: abs(math.log(m * power / length))) * power:.3g}")

@@ -1,5 +1,6 @@
 """The camera and lights that a scene gets when it brings none."""
 
+import copy
 import math
 
 import numpy as np
@@ -13,6 +14,8 @@ from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.model import Placement
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.site import Site
+from umbracast.scene.sky.sun import Sun, expose
 from umbracast.scene.values import Floats
 
 FRONT = 148.0  # models face south, so this azimuth shows their front and one side
@@ -33,15 +36,30 @@ def studio_lights(azimuth: float = FRONT) -> list[Light]:
 
 
 def daylight(azimuth: float, elevation: float) -> list[Light]:
-    """The sun at its real size, and a blue sky. As it sinks it warms, and the exposure is raised."""
+    """The sun at its real size, and a blue sky."""
     sun = DirectionalLight.from_angles(azimuth, elevation)
-    height = math.sin(math.radians(max(elevation, 0)))
-    sun.intensity = min(0.75 / (0.1 + 0.8 * height), 2.6)
-    sun.color = np.array([1, 0.98, 0.95]) - max(1 - 2.5 * height, 0) * np.array([0, 0.1, 0.25])
-    return [
-        sun,
-        DirectionalLight.from_angles(azimuth + 180, 55, intensity=0.2, color=(0.8, 0.88, 1), shadow=None),
-    ]
+    expose(sun, elevation)
+    return [sun, sky_light(azimuth + 180)]
+
+
+def sky_light(azimuth: float) -> Light:
+    return DirectionalLight.from_angles(azimuth, 55, intensity=0.2, color=(0.8, 0.88, 1), shadow=None)
+
+
+def bring_sun(scene: Scene, site: Site, time: object) -> Sun:
+    """Makes the scene's first directional light the real sun, or if it has no lights, adds that and a sky."""
+    main = next(iter(scene.all_of(DirectionalLight)), None)
+    if isinstance(main, Sun):
+        sun = copy.copy(main)
+        sun.site, sun.time = site, time
+        sun.moment()
+    else:
+        sun = Sun.like(main, site, time) if main else Sun(site, time, atmosphere=True)
+    if main:
+        scene.items[scene.items.index(main)] = sun
+    else:
+        scene.items += [sun] if scene.lights else [sun, sky_light(site.north + 180 * (site.latitude < 0))]
+    return sun
 
 
 def lights_of(scene: Scene) -> list[Light]:

@@ -28,6 +28,9 @@ class Tracked:
         super().__setattr__(name, value)
         self.__dict__["version"] = next(_clock)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.settings()}  # not what it remembers
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Copies and unpickled objects are checked and counted like any other.
         for name in self.settings():

@@ -14,6 +14,7 @@ from umbracast.io.scene_writer import save_scene
 from umbracast.render.screen import Screen, Shown
 from umbracast.scene.paint import Outline, Paint, Projector
 from umbracast.scene.scene import Item
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.tracking import Tracked, latest_version
 from umbracast.scene.values import LONGEST_SIDE
 from umbracast.viewer.panel import annotations, theme
@@ -124,6 +125,7 @@ class App:
         if session.playing and (duration := self.screen.duration(session.scene)):
             session.time += elapsed
             ends = any(not p.loop and self.screen.status(p).duration for p in session.scene.all_of(Projector))
+            ends = ends or any(sun.speed for sun in session.scene.all_of(Sun))
             if ends and session.time > duration:
                 session.time = 0
 
@@ -144,7 +146,9 @@ class App:
             tuple(part.version for part in parts),
             tuple(placement.state for placement in scene.placements()),
             session.camera(self._room()).snapshot(),
-            session.time if any(getattr(part, "orbit", None) for part in parts) else 0,
+            session.time
+            if any(getattr(part, "orbit", None) or getattr(part, "speed", 0) for part in parts)
+            else 0,
             self.screen.footage(scene, session.time),
             tuple(self.screen.status(projector) for projector in scene.all_of(Projector)),
             tuple(session.lessons),

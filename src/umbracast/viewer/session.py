@@ -17,6 +17,7 @@ from umbracast.scene.observer import EYE_HEIGHT
 from umbracast.scene.orbit import Orbit, Orbiting
 from umbracast.scene.paint import Outline, Paint, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky.sun import Sun
 from umbracast.scene.values import Floats
 from umbracast.viewer import eyes
 from umbracast.viewer.controls import Navigator, OrbitControls
@@ -133,6 +134,10 @@ class Session:
 
 
 def _advanced(item: Any, time: float, middle: Floats) -> Any:
+    if isinstance(item, Sun) and item.speed:
+        later = copy.copy(item)
+        later.time = item.moment(time)
+        return later
     if isinstance(item, Orbiting) and item.orbit:
         moved = copy.copy(item)
         moved.advance(time, middle)

@@ -41,6 +41,11 @@ def field_row(
     return row
 
 
+def parallel_rows(directions: Floats) -> Floats:
+    """For sources without limits, that lie far away in these directions."""
+    return np.pad(directions, ((0, 0), (0, ROW_LENGTH - 3)))
+
+
 @inlined
 def source_of(rows: Floats, index: int) -> Source:
     return rows[index, 0], rows[index, 1], rows[index, 2], rows[index, 3]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from umbracast.scene import space
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
-from umbracast.visibility.fields import field_row
+from umbracast.visibility.fields import parallel_rows
 from umbracast.visibility.solids import solids_of, world_triangles
 
 _UP = np.array([0.0, 0, 1])
@@ -73,8 +73,7 @@ class Ground:
         """Whether no sky shows from just above each point, whichever way the walls are wound."""
         raised, shut = points + self._clearance * _UP, np.arange(len(points))
         for directions in _UP[None], *(space.bearing(*angles) for angles in _SKY):
-            fields = np.array([field_row(direction, parallel=True) for direction in directions])
-            shut = shut[self._occluders.count(raised[shut], None, fields) == 0]
+            shut = shut[self._occluders.count(raised[shut], None, parallel_rows(directions)) == 0]
         enclosed = np.zeros(len(points), bool)
         enclosed[shut] = True
         return enclosed

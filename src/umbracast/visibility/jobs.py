@@ -5,7 +5,8 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from umbracast.errors import InputError
@@ -13,6 +14,17 @@ from umbracast.errors import InputError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _PATIENCE = 2.0
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keeps the block's jobs on this thread, and shows no progress."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def thread_count() -> int:
@@ -27,7 +39,7 @@ def thread_count() -> int:
 
 def run(work: Callable[[Job], Result], jobs: Sequence[Job], description: str) -> Iterator[Result]:
     """The results in order. Only a few jobs are under way at once, so an interruption ends it soon."""
-    if len(jobs) < 2:
+    if len(jobs) < 2 or _alone.get():
         yield from map(work, jobs)
         return
     threads = thread_count()
@@ -51,7 +63,12 @@ def tracked(jobs: Sequence[Job], description: str) -> Iterator[Job]:
         for done, job in enumerate(jobs, 1):
             yield job
             began = began or time.monotonic()  # the first job may have had to compile
-            if show is None and time.monotonic() - began > _PATIENCE and done < 0.7 * len(jobs):
+            if (
+                show is None
+                and not _alone.get()
+                and time.monotonic() - began > _PATIENCE
+                and done < 0.7 * len(jobs)
+            ):
                 show = _progress_bar(stack, description, len(jobs))
             if show:
                 show(done)

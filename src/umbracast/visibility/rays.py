@@ -3,20 +3,17 @@
 import numpy as np
 
 from umbracast.scene.values import Floats, Integers
+from umbracast.visibility.beams import Scratch, World
 from umbracast.visibility.compiling import kernel
-from umbracast.visibility.cutouts import Cutouts, is_solid
-from umbracast.visibility.hierarchy import LEAF_ROWS, Tree
+from umbracast.visibility.cutouts import is_solid
+from umbracast.visibility.hierarchy import LEAF_ROWS
 from umbracast.visibility.lanes import first_bit
 from umbracast.visibility.shadows import beam_from, children_in, shadows_over, slack_for
-from umbracast.visibility.tiles import Scratch
 
 
 @kernel
 def cast_rays(
-    tree: Tree,
-    cutouts: Cutouts,
-    reach: float,
-    tolerance: float,
+    world: World,
     starts: Floats,
     directions: Floats,
     work: Scratch,
@@ -24,7 +21,8 @@ def cast_rays(
     triangles: Integers,
 ) -> None:
     """`starts` are about the tree's origin, and `directions` are unit. `distances` come in as limits."""
-    stack = work.stack
+    tree, cutouts, stack = world.tree, world.cutouts, work.stack
+    tolerances = np.float32(world.tolerance), np.float32(0)
     for ray in range(len(starts)):
         x, y, z = np.float32(starts[ray, 0]), np.float32(starts[ray, 1]), np.float32(starts[ray, 2])
         source = (
@@ -33,7 +31,7 @@ def cast_rays(
             np.float32(directions[ray, 2]),
             np.float32(0),
         )
-        slack = slack_for(reach, (x, y, z), (x, y, z))
+        slack = slack_for(world.reach, (x, y, z), (x, y, z))
         beam = beam_from((x, y, z), (x, y, z), source, 4 * slack)
         nearest, found = distances[ray], -1
         stack[0], depth = 0, 1
@@ -47,9 +45,7 @@ def cast_rays(
                     depth, touched = depth + 1, touched & (touched - 1)
                 continue
             # For a box that is one point, these are exactly the triangles whose shadows hold it.
-            hits = shadows_over(
-                tree, ~entry, source, (x, y, z), (x, y, z), np.float32(tolerance), slack, work.planes
-            )
+            hits = shadows_over(tree, ~entry, source, (x, y, z), (x, y, z), tolerances, slack, work.planes)
             while hits:
                 lane, row = first_bit(hits), ~entry * LEAF_ROWS
                 hits &= hits - 1

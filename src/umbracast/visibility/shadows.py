@@ -15,6 +15,8 @@ from umbracast.visibility.lanes import Lanes, absolute, fused, greater, lesser, 
 
 Vector = tuple[Any, Any, Any]
 Source = tuple[Any, Any, Any, Any]
+#: How near a triangle's plane a point must be to lie on it, and how near the source.
+Tolerances = tuple[Any, Any]
 #: For each of a box's six sides: where it starts, and one over its speed as it sweeps towards a source.
 Beam = tuple[Any, ...]
 
@@ -82,6 +84,12 @@ def dot(a: Vector, b: Vector, plus: Any) -> Lanes:
 
 
 @inlined
+def in_front(normal: Vector, toward: Vector) -> Any:
+    """A zero normal faces every way."""
+    return (dot(normal, toward, 0) > 0) | (spread(0) >= dot(normal, normal, 0))
+
+
+@inlined
 def rows_at(array: Floats, row: int) -> Vector:
     return load(array, row), load(array, row + 1), load(array, row + 2)
 
@@ -121,13 +129,13 @@ def shadows_over(
     source: Source,
     low: Vector,
     high: Vector,
-    tolerance: Any,
+    tolerances: Tolerances,
     slack: Any,
     planes: Floats,
 ) -> int:
     """Writes the planes of a leaf's triangles, and says which of their shadows may touch the box.
 
-    A point within `tolerance` of a triangle's plane lies on it, and is not in its shadow.
+    A triangle hides no point that lies in its plane, and hides nothing from a source that does.
     """
     row = leaf * LEAF_ROWS
     normal, offset = rows_at(tree.leaves, row + 9), load(tree.leaves, row + 12)
@@ -135,14 +143,15 @@ def shadows_over(
     side = with_sign(1, height)
     away = 0 - side
     a = rows_at(tree.leaves, row)
-    # Nor does a triangle block a source that lies in its plane.
     reach = max(abs(source[0]), max(abs(source[1]), abs(source[2])))
-    casting = absolute(height) > fused(absolute(offset), source[3], reach) * (2 * STEP)
+    casting = absolute(height) > greater(
+        fused(absolute(offset), source[3], reach) * (2 * STEP), tolerances[1]
+    )
     casting &= _keep(
         planes,
         12,
         (normal[0] * away, normal[1] * away, normal[2] * away),
-        offset * side - tolerance,
+        offset * side - tolerances[0],
         low,
         high,
     )

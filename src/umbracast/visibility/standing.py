@@ -38,14 +38,19 @@ def under(scene: Scene, spots: Floats, what: str, *, top: bool = False) -> Float
     """Heights for things that must have one."""
     z = heights(scene, spots, top=top)
     if np.isnan(z).any():
-        (x, y), ((west, south, _), (east, north, _)) = spots[np.isnan(z).argmax()], scene.bounds
+        x, y = spots[np.isnan(z).argmax()]
         lonlat = scene.crs and not earth.in_degrees(scene.crs) and abs(x) <= 180 and abs(y) <= 90
         advice = "give it a z" + ", or for a longitude and latitude add --lonlat" * bool(lonlat)
         raise InputError(
-            f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); {advice}. "
-            f"The scene spans x {west:.9g} to {east:.9g} and y {south:.9g} to {north:.9g}"
+            f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); {advice}. {span_of(scene)}"
         )
     return z
+
+
+def span_of(scene: Scene) -> str:
+    """For a message about something that has missed the scene."""
+    (west, south, _), (east, north, _) = scene.bounds
+    return f"The scene spans x {west:.9g} to {east:.9g} and y {south:.9g} to {north:.9g}"
 
 
 def is_enclosed(scene: Scene, positions: Floats) -> NDArray[np.bool_]:

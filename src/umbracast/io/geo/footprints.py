@@ -2,14 +2,12 @@
 
 import math
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from umbracast.errors import InputError, about, suggest, warn
-from umbracast.io.files import damaged
+from umbracast.errors import InputError, about, suggest
 from umbracast.io.polygons import triangulate_rings
 from umbracast.io.units import METRES, metres_in
 from umbracast.scene import space, values
@@ -106,40 +104,18 @@ def read_footprints(
 
 def _read(file: Path, layer: str | None) -> tuple[list[tuple[int, list[Floats]]], dict[str, Any], str | None]:
     """Each polygon's feature and open rings, the outline first and anticlockwise; the fields; the CRS."""
-    try:
-        import pyogrio
-        import shapely
-    except ImportError:
-        raise InputError("footprints need an extra: pip install 'umbracast[footprints]'") from None
-    with damaged("file of footprints"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on what it has put right
-        if file.suffix.lower() == ".gpkg":
-            layers = [
-                name
-                for name, kind in pyogrio.list_layers(file)
-                if kind and re.search("Polygon|Unknown|Surface", kind)
-            ]
-            if layer not in layers and (layer or len(layers) > 1):
-                raise InputError(f"choose a layer with --layer: {', '.join(layers)}")
-            layer = layer or next(iter(layers), None)
-        meta, _, shapes, columns = pyogrio.raw.read(file, layer=layer, force_2d=True)
-        found_shapes = shapely.from_wkb(shapes, on_invalid="fix")
-        broken = ~shapely.is_valid(found_shapes)
-        found_shapes[broken] = shapely.make_valid(
-            found_shapes[broken], method="structure", keep_collapsed=False
-        )
-        parts, features = shapely.get_parts(found_shapes, return_index=True)
-        kept = (shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & (shapely.area(parts) > 0)
-        rings, polygons = shapely.get_rings(shapely.orient_polygons(parts[kept]), return_index=True)
-    if not kept.any():
-        raise InputError("there are no polygons in it")
-    if skipped := len(shapes) - len(np.unique(features[kept])):
-        warn(f"{file}: {skipped:,} features that are not polygons are left out")
-    found: list[tuple[int, list[Floats]]] = [(int(feature), []) for feature in features[kept]]
+    import shapely
+
+    from umbracast.io.geo.features import read_features
+
+    features = read_features(file, layer)
+    parts, owners = features.polygons(file)
+    rings, polygons = shapely.get_rings(shapely.orient_polygons(parts), return_index=True)
+    found: list[tuple[int, list[Floats]]] = [(int(owner), []) for owner in owners]
     points = np.split(shapely.get_coordinates(rings), np.cumsum(shapely.get_num_coordinates(rings))[:-1])
     for polygon, ring in zip(polygons, points, strict=True):
         found[polygon][1].append(ring[:-1])
-    return found, dict(zip(meta["fields"], columns, strict=True)), meta["crs"]
+    return found, features.fields, features.crs
 
 
 def _plain(title: str) -> str:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from imgui_bundle import imgui
 
-from umbracast.scene import space
 from umbracast.scene.lights import MOST_SAMPLES, WIDEST_PCF, DirectionalLight, Lamp, SpotLight
-from umbracast.viewer.panel import widgets
+from umbracast.scene.sky.sun import Sun
+from umbracast.viewer.panel import sun, widgets
 from umbracast.viewer.panel.widgets import edit, slider
 from umbracast.viewer.session import Session
 
@@ -56,13 +56,7 @@ def _shadows(session: Session) -> None:
 def _light(session: Session) -> None:
     light, extent = session.light, session.extent
     if isinstance(light, DirectionalLight):
-        azimuth, elevation = space.angles(-light.direction)
-        angles = (
-            slider(azimuth, "Azimuth", 0, 360, "%.0f°"),
-            slider(elevation, "Elevation", -10, 89.9, "%.0f°"),
-        )
-        if angles != (azimuth, elevation):
-            light.direction, light.position = -space.bearing(*angles), None
+        light = sun.draw(session, light)
         edit([light], "angular_diameter", slider, "Light size", 0, 20, "%.2f° across", log=True)
         edit([light], "intensity", slider, "Intensity", 0, 3)
     elif isinstance(light, Lamp):
@@ -90,7 +84,8 @@ def _light(session: Session) -> None:
         )
     imgui.same_line(0, 16)
     edit([light], "marker", widgets.switch, "Marker")
-    imgui.same_line(0, 16)
-    if widgets.switch(bool(light.orbit), "Circles") != bool(light.orbit):
-        session.toggle_orbit(light)
+    if not isinstance(light, Sun):
+        imgui.same_line(0, 16)
+        if widgets.switch(bool(light.orbit), "Circles") != bool(light.orbit):
+            session.toggle_orbit(light)
     edit([session.scene], "ambient", slider, "Ambient", 0, 1)

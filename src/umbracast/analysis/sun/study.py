@@ -1,0 +1,229 @@
+"""A scene, a place and a period, to be asked about points, grids, faces and zones."""
+
+import importlib.metadata
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from umbracast.analysis import places, sheets, zoning
+from umbracast.analysis.sight import checked_points
+from umbracast.analysis.sun.path import Sampling, SunPath
+from umbracast.analysis.sun.results import SunFaces, SunMap, SunPoints, SunZones
+from umbracast.analysis.sun.runs import runs_of
+from umbracast.errors import InputError, about, warn
+from umbracast.scene import values
+from umbracast.scene.geo.local import Local
+from umbracast.scene.geo.terrain import Terrain
+from umbracast.scene.mesh import Solid
+from umbracast.scene.scene import Scene
+from umbracast.scene.sky.site import Site
+from umbracast.scene.values import Floats
+from umbracast.visibility import standing
+from umbracast.visibility.cluster import Cluster, Scheduler, connected
+from umbracast.visibility.fields import parallel_rows
+from umbracast.visibility.occluders import Occluders
+from umbracast.visibility.solids import solids_of
+
+#: The hours a day that a zone is tested for, unless others are given.
+_USUAL_HOURS = 2
+
+
+def sun_hours(
+    scene: Scene,
+    points: ArrayLike,
+    day: object,
+    *,
+    site: Site | None = None,
+    normals: ArrayLike | None = None,
+    scheduler: Scheduler = None,
+    **sampling: Unpack[Sampling],
+) -> Floats:
+    """The hours of direct sun at each point (N, 3), in total over a day or any period that `SunStudy` takes.
+
+    Given a normal, a point gets only the sun that is in front of it.
+    """
+    study = SunStudy(scene, day, site=site, **sampling)
+    with connected(scheduler) as cluster:
+        return study.hours_in(scene, *checked_points(points, normals), cluster)
+
+
+class SunStudy:
+    """`day` is a date, a month such as "2027-06", a year, or a first and a last day.
+
+    `site` is by default the scene's. `proposed` is a mesh, a model or a scene to compare with and without.
+    `step` is in minutes, and `window` is a start and an end such as ("8:00", "16:00"), by the site's
+    clocks or with `solar_time` by a sundial. The sun counts once it is above `min_elevation` degrees.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        day: object,
+        *,
+        site: Site | None = None,
+        proposed: object = None,
+        scheduler: Scheduler = None,
+        **sampling: Unpack[Sampling],
+    ) -> None:
+        with about("scene"):
+            self.scene = values.instance_of(Scene)(scene)
+        self.path, self._scheduler = SunPath(scene.locate(site), day, **sampling), scheduler
+        #: The scene as it would be.
+        self.after: Scene | None = None
+        if proposed is not None:
+            with about("proposed"):
+                self.after = _with(scene, proposed)
+
+    def at_points(
+        self, points: ArrayLike, *, normals: ArrayLike | None = None, names: Sequence[str] | None = None
+    ) -> SunPoints:
+        """Each point's hours, sunlit intervals and longest unbroken run."""
+        at, facing = checked_points(points, normals)
+        if names is not None and len(names) != len(at):
+            raise InputError(f"names: expected one for each of {len(at)} points, got {len(names)}")
+        with connected(self._scheduler) as cluster:
+            runs = [
+                runs_of(_casters(scene), Local(scene).points(at), facing, self.path, cluster)
+                for scene in filter(None, [self.scene, self.after])
+            ]
+        dark = np.flatnonzero(runs[0].hours == 0)
+        if len(shut := dark[standing.is_enclosed(self.scene, at[dark])]):
+            first = f"'{names[shut[0]]}'" if names else f"point {shut[0] + 1}"
+            others = f", and so are {len(shut) - 1} more" * (len(shut) > 1)
+            warn(f"{first} is inside a building or under the ground{others}")
+        after = runs[1] if self.after else None
+        hours = runs[0].hours, None if after is None else np.minimum(after.hours, runs[0].hours)
+        return SunPoints(
+            *hours, self.path, self._assumptions(), at, self.scene.crs, names and list(names), runs[0], after
+        )
+
+    def on_grid(
+        self,
+        resolution: float | None = None,
+        *,
+        on: str = "ground",
+        bounds: ArrayLike | None = None,
+        target_height: float = 0,
+    ) -> SunMap:
+        """Hours on the "ground" or the "top" surface. Whatever lies outside `bounds` still casts."""
+        grid = places.grid(self.scene, resolution, on=on, bounds=bounds)
+        cells = np.isfinite(grid.heights)
+        if not places.is_top(on):
+            cells[cells] = ~standing.is_enclosed(self.scene, grid.points())
+        if not cells.any():
+            raise InputError("there is no open ground to study; try other bounds, or the top surface")
+        before, after = (
+            None if hours is None else sheets.on_cells(hours, cells)
+            for hours in self._on_surface(grid.points(0, cells), target_height)
+        )
+        surface = f"{_surface(on, target_height)}, cells of {grid.resolution:.3g} m"
+        return SunMap(before, after, self.path, self._assumptions(surface=surface), grid, target_height)
+
+    def on_faces(self, resolution: float | None = None, *, bounds: ArrayLike | None = None) -> SunFaces:
+        """Hours on the meshes' roofs, façades and other faces that are out in the open."""
+        samples = places.face_samples(self.scene, resolution, bounds=bounds, terrain=False)
+        front, back = places.open_sides(self.scene, samples)
+        outward = np.where(front == back, samples.normals[:, 2] > -1e-6, front)
+        normals = np.where(outward[:, None], samples.normals, -samples.normals)
+        samples = places.Samples(samples.points, normals, samples.areas, samples.corners).chosen(front | back)
+        lifts = places.lifts(self.scene, samples, True)
+        # A sheet that is open on both sides takes the sun from either.
+        facing = np.where((front == back)[front | back, None], 0, samples.normals)
+        hours = self._compared(samples.points, facing, samples.points + lifts)
+        return SunFaces(*hours, self.path, self._assumptions(surface="faces"), samples, lifts, self.scene.crs)
+
+    def in_zones(
+        self,
+        zones: zoning.Zones,
+        at_least: float | None = None,
+        *,
+        on: str = "ground",
+        target_height: float = 0,
+    ) -> SunZones:
+        """The share of each zone's open ground with `at_least` so many hours in all; by default two a day."""
+        with about("at_least"):
+            least = _USUAL_HOURS * self.path.day_count if at_least is None else values.number(0)(at_least)
+        survey = zoning.survey(self.scene, zones, top=places.is_top(on))
+        hours = self._on_surface(survey.points, target_height)
+        notes = self._assumptions(surface=_surface(on, target_height), at_least=f"{least:g} h")
+        return SunZones.of(survey, hours, least, self.path, notes)
+
+    def hours_in(
+        self, scene: Scene, points: Floats, normals: Floats | None, cluster: Cluster | None
+    ) -> Floats:
+        rows = parallel_rows(self.path.directions)
+        return _casters(scene).count(Local(scene).points(points), normals, rows, cluster) * (
+            self.path.step / 60
+        )
+
+    def _on_surface(self, points: Floats, height: float) -> tuple[Floats, Floats | None]:
+        with about("target_height"):
+            # Lifted clear of the surface, so that a slope which faces away from the sun shades itself.
+            lift = max(values.number(0)(height), 3 * _casters(self.after or self.scene).tolerance)
+        raised = points + np.array([0, 0, lift])
+        return self._compared(raised, None, raised)
+
+    def _compared(
+        self, points: Floats, normals: Floats | None, outside: Floats
+    ) -> tuple[Floats, Floats | None]:
+        """Hours before and after. The second is NaN where the proposal shuts in the point `outside`."""
+        with connected(self._scheduler) as cluster:
+            before = self.hours_in(self.scene, points, normals, cluster)
+            if not self.after:
+                return before, None
+            # Only what the proposal could shade is worked out again.
+            local, rows = Local(self.after), parallel_rows(self.path.directions)
+            alone = Scene(_added(local, self.scene))
+            at, after = local.points(points), before.copy()
+            near = np.flatnonzero(_casters(alone).count(at, None, rows, cluster) < len(rows))
+            facing = None if normals is None else normals[near]
+            after[near] = np.minimum(self.hours_in(self.after, points[near], facing, cluster), before[near])
+        dark = np.flatnonzero(after == 0)
+        after[dark[standing.is_enclosed(self.after, outside[dark])]] = np.nan
+        return before, after
+
+    def _assumptions(self, **more: str) -> dict[str, str]:
+        existing = self.scene.items
+        named = {"scene": _names(existing)}
+        if self.after:
+            named["proposed"] = _names([item for item in self.after.items if item not in existing])
+        return (
+            self.path.assumptions()
+            | named
+            | more
+            | {"made_with": f"Umbracast {importlib.metadata.version('umbracast')}"}
+        )
+
+
+def _casters(scene: Scene) -> Occluders:
+    return solids_of(Local(scene).exact, for_light=True).occluders
+
+
+def _added(local: Local, scene: Scene) -> list[Solid]:
+    """The solids, in plain metres, that the scene behind `local` has beyond those of `scene`."""
+    existing = scene.all_of(Solid) if not (scene.crs or scene.terrain) else scene.meshes
+    return local.bare.all_of(Solid)[len(existing) :]
+
+
+def _with(scene: Scene, proposed: object) -> Scene:
+    added = Scene(proposed.items if isinstance(proposed, Scene) else proposed)  # type: ignore[arg-type]
+    if not added.meshes:
+        raise InputError("there are no meshes in it")
+    if added.crs and not scene.crs:
+        raise InputError("it has a CRS, and the scene has none; give the scene its CRS, or place it")
+    after = Scene([*scene.items, *added.all_of(Solid)], crs=scene.crs)
+    Local(after)  # refuses one that lies far from the scene
+    return after
+
+
+def _surface(on: str, height: float) -> str:
+    return f"{height:g} m above " * bool(height) + ("the top surface" if places.is_top(on) else "the ground")
+
+
+def _names(items: Sequence[object]) -> str:
+    solids = [item for item in items if isinstance(item, Solid | Terrain)]
+    names = list(dict.fromkeys(solid.name for solid in solids if solid.name))
+    count = sum(Scene([solid]).triangle_count for solid in solids)
+    return ", ".join([*names[:4], *["and others"] * (len(names) > 4), f"{count:,} triangles"])

@@ -1,0 +1,72 @@
+"""Points that stand for the open ground of zones."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from umbracast.errors import InputError, about
+from umbracast.scene import values
+from umbracast.scene.geo.local import Local
+from umbracast.scene.geo.zone import Zone
+from umbracast.scene.scene import Scene
+from umbracast.scene.values import Floats, Integers
+from umbracast.visibility import standing
+
+Zones = Zone | Iterable[Zone]
+#: Points for a zone, and for all zones together.
+_USUAL, _FEWEST, _BUDGET = 20_000, 400, 2_000_000
+_MOST_TRIED = 4_000_000
+
+
+class Survey(NamedTuple):
+    zones: list[Zone]
+    #: On the surface. Each has its zone's number, and the square metres that it stands for.
+    points: Floats
+    owners: Integers
+    areas: Floats
+
+    def total(self, weights: ArrayLike = 1) -> Floats:
+        """For each zone, the sum of area times weight."""
+        return np.bincount(self.owners, np.multiply(self.areas, weights), len(self.zones)).astype(float)
+
+
+def listed(zones: Zones) -> list[Zone]:
+    with about("zones"):
+        return [
+            values.instance_of(Zone)(zone) for zone in (zones if isinstance(zones, Iterable) else [zones])
+        ]
+
+
+def survey(scene: Scene, zones: Zones, *, top: bool) -> Survey:
+    """Each zone has a lattice of its own, so that a small one in a large scene is measured as well."""
+    import shapely
+
+    if not (chosen := listed(zones)):
+        raise InputError("there are no zones")
+    stretch, count = Local(scene).stretch, min(max(_BUDGET // len(chosen), _FEWEST), _USUAL)
+    spots, areas = [], []
+    for zone in chosen:
+        low, high = np.reshape(zone.shape.bounds, (2, 2))
+        area, size = zone.shape.area * stretch.prod(), (high - low) * stretch
+        side = math.sqrt(max(area / count, size.prod() / _MOST_TRIED))
+        shares = [(np.arange(n) + 0.5) / n for n in np.ceil(size / side).astype(int)]
+        tried = low + (high - low) * np.stack(np.meshgrid(*shares), -1).reshape(-1, 2)
+        spots.append(tried[shapely.contains_xy(zone.shape, *tried.T)])
+        areas.append(area / max(len(spots[-1]), 1))
+    owners, level = np.repeat(range(len(chosen)), [*map(len, spots)]), np.concatenate(spots)
+    points = np.c_[level, standing.heights(scene, level, top=top)]
+    kept = np.isfinite(points[:, 2])
+    if not top:
+        kept[kept] = ~standing.is_enclosed(scene, points[kept])
+    found = Survey(chosen, points[kept], owners[kept], np.array(areas)[owners[kept]])
+    if not (totals := found.total()).all():
+        zone = chosen[totals.argmin()]
+        x, y = zone.shape.centroid.coords[0]
+        raise InputError(
+            f"the zone '{zone.name}', around ({x:.9g}, {y:.9g}), has no open ground: "
+            f"it is off the scene or inside a building. {standing.span_of(scene)}"
+        )
+    return found
