@@ -5,7 +5,7 @@ import platform
 
 import umbracast as uc
 
-GROUPS = ["frames", "projection", "visibility", "sun", "terrain", "loading", "commands", "viewer"]
+GROUPS = ["frames", "projection", "visibility", "sun", "cameras", "terrain", "loading", "commands", "viewer"]
 
 parser = argparse.ArgumentParser(description="Prints a Markdown table of timings.")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")

@@ -32,3 +32,19 @@ homes = uc.Scene([uc.plane(80), uc.box((30, 10, 9), translation=(0, 22, 4.5), na
 tower = uc.box((12, 12, 28), translation=(6, -16, 14), name="tower")
 study = uc.SunStudy(homes, "2027-03-21", site=uc.Site(51.5, -0.12), proposed=tower)
 study.on_grid(0.125).save(IMAGES / "sun.png", uc.Zone([(-15, 0), (15, 0), (15, 17), (-15, 17)], "Garden"))
+
+site = uc.Scene([uc.plane((60, 40)), uc.box((24, 10, 8), translation=(10, 10, 4))])
+site.add(uc.box((6, 2.5, 2.6), translation=(-6, -8, 1.3)))
+cameras = [
+    uc.Camera.from_datasheet((-28, -18, 5), 60, -15, size=(2688, 1520), hfov=103, vfov=55, name="Gate"),
+    uc.Camera.from_datasheet((12, 4.5, 6), 200, -20, size=(1920, 1080), hfov=87, vfov=46, name="Yard"),
+    uc.Camera.from_datasheet((28, -18, 6), 340, -12, size=(1920, 1080), hfov=45, name="Dock"),
+]
+gate = uc.Zone([(-24, -16), (-20, -16), (-20, -12), (-24, -12)], "Gate", density="Recognise")
+uc.coverage(site, cameras, zones=gate).save(IMAGES / "coverage.png")
+
+streets = uc.Scene([*town().meshes, *town().lights], ambient=0.3)
+real = uc.Camera((-20, -34, 22), (0, 0, 0), hfov=70, distortion=(-0.15,))
+marks = np.random.default_rng(0).uniform((150, 280), (1130, 700), (8, 2))
+fit = uc.calibrate(marks.round(), uc.pick(streets, real, marks).points, real.size)
+uc.save_image(uc.draw_edges(streets, fit.camera, uc.render(streets, real)), IMAGES / "calibration.png")

@@ -27,6 +27,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trimesh.creation.box().export("chair.glb")
     uc.save_image(np.eye(8), "dots.png")
+    Path("cameras.csv").write_text(blocks("csv")[0].values[0])
     transform = rasterio.Affine(0.001, 0, 8.996, 0, -0.001, 52.004)
     with rasterio.open("dem.tif", "w", "GTiff", 8, 8, 1, "EPSG:4326", transform, "float32") as dem:
         dem.write(np.ones((1, 8, 8)))

@@ -1,3 +1,12 @@
+from .analysis.cameras.calibration import Fit as Fit
+from .analysis.cameras.calibration import calibrate as calibrate
+from .analysis.cameras.coverage import Coverage as Coverage
+from .analysis.cameras.loading import load_cameras as load_cameras
+from .analysis.cameras.pixels import pick as pick
+from .analysis.cameras.pixels import pixel_density as pixel_density
+from .analysis.cameras.pixels import to_pixels as to_pixels
+from .analysis.cameras.planning import coverage as coverage
+from .analysis.cameras.proof import draw_edges as draw_edges
 from .analysis.places import Grid as Grid
 from .analysis.places import Samples as Samples
 from .analysis.places import face_samples as face_samples
@@ -35,6 +44,7 @@ from .io.movies import save_movie as save_movie
 from .io.scene_writer import save_scene as save_scene
 from .io.spots import load_observers as load_observers
 from .io.zones import load_zones as load_zones
+from .render.orthophoto import Orthophoto as Orthophoto
 from .render.renderer import Renderer as Renderer
 from .render.renderer import render as render
 from .scene.camera import Camera as Camera

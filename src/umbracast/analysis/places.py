@@ -33,8 +33,14 @@ class Grid:
     def points(self, height: ArrayLike = 0, cells: ArrayLike | None = None) -> Floats:
         """The centres, `height` above the surface, of the chosen cells or else of all that have a surface."""
         chosen = np.isfinite(self.heights) if cells is None else np.asarray(cells)
-        z = np.add(self.heights[chosen], height, dtype=float)
-        return np.column_stack([lattice.centres(self.transform, *np.nonzero(chosen)), z])
+        rows, columns = (np.arange(count) + 0.5 for count in chosen.shape)
+        points = np.empty((np.count_nonzero(chosen), 3))
+        for axis, (across, down, start) in enumerate(self.transform):
+            # Upright cells need only one row or one column of sums.
+            sums = (columns * across if across else 0) + (rows[:, None] * down if down else 0) + start
+            points[:, axis] = np.broadcast_to(sums, chosen.shape)[chosen]
+        np.add(self.heights[chosen], height, out=points[:, 2], dtype=float)
+        return points
 
     def part(self, rows: slice, columns: slice) -> "Grid":
         return Grid(lattice.of_window(self.transform, rows, columns), self.crs, self.heights[rows, columns])
@@ -80,38 +86,40 @@ def grid(
     It covers the scene, or `bounds`: west, south, east and north. Cell edges fall on multiples of
     `resolution`, which by default gives about a million cells.
     """
-    top, (low, high) = is_top(on), area_of(_checked(scene), bounds)
-    # Cells on a map grid follow its own metres.
-    units = np.ones(2) if earth.in_metres(scene.crs, *low) else Local(scene).stretch
-    size = (high - low) * units
+    top, box, units = is_top(on), _checked(scene).area(bounds), Local(scene).map_units
+    size = (box[1] - box[0]) * units
     side = _resolution(resolution, math.sqrt(size.prod() / _USUAL_CELLS))
     count = float((size / side + 1).prod())
     if count > MOST_CELLS:
         raise InputError(_too_fine(side, count, MOST_CELLS, "cells"))
-    step = side / units
-    (west, south), (east, north) = np.floor(low / step + 1e-9), np.ceil(high / step - 1e-9)
-    transform = np.array([[1, 0, west], [0, -1, north]]) * step[:, None]
-    layout = Grid(transform, scene.crs, np.zeros((max(int(north - south), 1), max(int(east - west), 1))))
+    transform, shape = lattice.covering(box, side / units)
+    layout = Grid(transform, scene.crs, np.zeros(shape))
     layout.heights.flat[:] = standing.heights(scene, layout.points()[:, :2], top=top)
     return layout
+
+
+def open_ground(
+    scene: Scene, resolution: float | None, *, on: str = "ground", bounds: ArrayLike | None
+) -> tuple[Grid, NDArray[np.bool_]]:
+    """A grid, and its cells that are shut inside buildings. The last is kept, as plans are tried in turn."""
+
+    def survey() -> tuple[Grid, NDArray[np.bool_]]:
+        layout = grid(scene, resolution, on=on, bounds=bounds)
+        shut = np.zeros(layout.heights.shape, bool)
+        if not is_top(on):
+            shut[np.isfinite(layout.heights)] = standing.is_enclosed(scene, layout.points())
+        layout.heights.flags.writeable = shut.flags.writeable = False
+        return layout, shut
+
+    solids = *(part.state for part in _checked(scene).placements()), scene.terrain and scene.terrain.version
+    return scene.remember(
+        "open_ground", (solids, scene.crs, resolution, on, scene.area(bounds).tobytes()), survey
+    )
 
 
 def is_top(on: str) -> bool:
     with about("on"):
         return values.choice("ground", "top")(on) == "top"
-
-
-def area_of(scene: Scene, bounds: ArrayLike | None) -> Floats:
-    """Rows of west and south, and of east and north."""
-    with about("bounds"):
-        box = scene.bounds[:, :2] if bounds is None else values.floats(4)(bounds).reshape(2, 2)
-        if (box[1] <= box[0]).any():
-            raise InputError(
-                "there is no area between west, south, east and north"
-                if bounds is not None
-                else "the scene covers no ground"
-            )
-    return box
 
 
 def face_samples(
@@ -121,7 +129,7 @@ def face_samples(
 
     With `bounds`, only those whose middles lie within west, south, east and north.
     """
-    local, box = Local(_checked(scene)), None if bounds is None else area_of(scene, bounds)
+    local, box = Local(_checked(scene)), None if bounds is None else scene.area(bounds)
 
     def in_bounds(corners: Floats) -> NDArray[np.bool_] | slice:
         if box is None:

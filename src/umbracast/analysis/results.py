@@ -150,5 +150,4 @@ class Faces:
 
 
 def summary(result: Raster | Faces) -> str:
-    seen, whole = result.visible_area, result.area
-    return f"Visible: {sheets.area_text(seen, whole)} of {sheets.area_text(whole)} ({seen / whole:.1%})"
+    return f"Visible: {sheets.share_text(result.visible_area, result.area)}"

@@ -34,7 +34,7 @@ def on_cells(found: NDArray[Any], cells: NDArray[np.bool_]) -> Cells:
     """A grid with these values in the chosen cells. The others, and any NaN, are masked."""
     spread = np.zeros(cells.shape, found.dtype)
     spread[cells] = found
-    return np.ma.MaskedArray(spread, ~cells | np.isnan(spread))
+    return np.ma.MaskedArray(spread, ~cells | np.isnan(spread) if found.dtype.kind == "f" else ~cells)
 
 
 def grid_mesh(grid: Grid, panel: Panel, name: str) -> Mesh:
@@ -102,3 +102,7 @@ def area_text(area: float, whole: float | None = None) -> str:
     if (whole or area) >= 1e6:
         return f"{area / 1e6:,.2f} km²"
     return f"{area:,.0f} m²" if area >= 100 else f"{area:.3g} m²"
+
+
+def share_text(area: float, whole: float) -> str:
+    return f"{area_text(area, whole)} of {area_text(whole)} ({area / whole:.1%})"

@@ -1,7 +1,7 @@
 """Which points a viewpoint reaches, what hides the others, and what a ray hits."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,8 +17,13 @@ from umbracast.scene.paint import Viewpoint
 from umbracast.scene.scene import Scene
 from umbracast.scene.sky.sun import Sun
 from umbracast.scene.values import Floats, Integers
+from umbracast.visibility import jobs
 from umbracast.visibility.cluster import Cluster, Scheduler, connected
+from umbracast.visibility.occluders import MOST_BITS, Occluders
 from umbracast.visibility.solids import solids_of
+
+Result = TypeVar("Result")
+_LENSES_AT_ONCE = 6
 
 
 class Hits(NamedTuple):
@@ -93,10 +98,55 @@ def count_in_metres(
             counts += solids_of(scene, for_light=for_light).occluders.count(
                 at, facing, np.array(plain), cluster
             )
-    for camera in placed:
-        if isinstance(camera, Camera) and _is_special(camera):
-            counts[_seen_through(scene, camera, at, facing)] += 1
+    if special := [each for each in placed if isinstance(each, Camera) and _is_special(each)]:
+        for seen in seen_by_each(
+            solids_of(scene).occluders, special, at, facing, lambda _, seen: seen, cluster
+        ):
+            counts[seen] += 1
     return counts
+
+
+def seen_by_each(
+    occluders: Occluders,
+    cameras: list[Camera],
+    points: Floats,
+    normals: Floats | None,
+    then: Callable[[Camera, Integers], Result],
+    cluster: Cluster | None = None,
+) -> Iterator[Result]:
+    """For each camera in turn, what `then` makes of the indices of the points that it sees."""
+
+    def finish(job: tuple[Camera, Integers, Integers, int]) -> Result:
+        camera, some, bits, bit = job
+        if camera.ortho_height:
+            clear = np.isinf(occluders.cast(points, *_lines_to(camera, points))[0])
+            seen = np.flatnonzero(clear if normals is None else clear & (normals @ camera.axes[2] <= 0))
+        else:
+            seen = some[bits & 1 << bit != 0]
+        return then(
+            camera, seen[camera.frames(camera.project(points[seen]))] if _is_special(camera) else seen
+        )
+
+    for first in range(0, len(cameras), MOST_BITS):
+        batch = cameras[first : first + MOST_BITS]
+        bits = occluders.which(points, normals, np.array([*map(row_of, batch)]), cluster)
+        some = np.flatnonzero(bits)
+        bits = bits[some]
+        yield from jobs.run(
+            finish, [(camera, some, bits, bit) for bit, camera in enumerate(batch)], "Cameras"
+        )
+
+
+def seen_by_any(occluders: Occluders, cameras: list[Camera], points: Floats) -> NDArray[np.bool_]:
+    """A lens is asked only about the points that no earlier camera has seen."""
+    plain = [row_of(camera) for camera in cameras if not _is_special(camera)]
+    found = occluders.count(points, None, np.array(plain)) > 0
+    special = [*filter(_is_special, cameras)]
+    for first in range(0, len(special), _LENSES_AT_ONCE):
+        rest, batch = np.flatnonzero(~found), special[first : first + _LENSES_AT_ONCE]
+        for seen in seen_by_each(occluders, batch, points[rest], None, lambda _, seen: seen):
+            found[rest[seen]] = True
+    return found
 
 
 def hidden_by(scene: Scene, viewpoint: Viewpoint, points: ArrayLike) -> Hits:
@@ -106,7 +156,7 @@ def hidden_by(scene: Scene, viewpoint: Viewpoint, points: ArrayLike) -> Hits:
     (placed,) = placed_viewpoints(scene, [viewpoint])
     local = Local(scene)
     at = local.points(at)
-    return _hits(local, at, *_lines_to(local.viewpoint(placed), at), for_light=isinstance(placed, Light))
+    return hits_along(local, at, *_lines_to(local.viewpoint(placed), at), for_light=isinstance(placed, Light))
 
 
 def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
@@ -122,7 +172,7 @@ def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
             raise InputError(f"a zero vector in row {ways.any(1).argmin()} points nowhere")
         if len(origins) == 1:
             origins = np.broadcast_to(origins, ways.shape)
-        return _hits(local, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
+        return hits_along(local, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
 
 
 def _like(points: Floats, vectors: Floats) -> Floats:
@@ -134,17 +184,6 @@ def _like(points: Floats, vectors: Floats) -> Floats:
 def _is_special(viewpoint: Viewpoint) -> bool:
     """Whether its field is more than the kernel's cones can describe."""
     return isinstance(viewpoint, Camera) and bool(viewpoint.ortho_height or not viewpoint.lens.is_pinhole)
-
-
-def _seen_through(scene: Scene, camera: Camera, points: Floats, normals: Floats | None) -> Integers:
-    occluders = solids_of(scene).occluders
-    if camera.ortho_height:
-        clear = np.isinf(occluders.cast(points, *_lines_to(camera, points))[0])
-        seen = np.flatnonzero(clear if normals is None else clear & (normals @ camera.axes[2] < 0))
-    else:
-        seen = np.flatnonzero(occluders.count(points, normals, row_of(camera)[None]))
-    pixels = camera.project(points[seen]) + 0.5
-    return seen[((pixels >= 0) & (pixels <= camera.size)).all(1)]
 
 
 def _lines_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | float]:
@@ -160,7 +199,7 @@ def _lines_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | fl
     )  # the eye may lie on a surface
 
 
-def _hits(
+def hits_along(
     local: Local, starts: Floats, directions: Floats, lengths: Floats | float, *, for_light: bool
 ) -> Hits:
     scene = local.exact

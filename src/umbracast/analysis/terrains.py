@@ -36,7 +36,7 @@ class Study:
         self._scene, self._terrain, self._local = scene, terrain, Local(scene, curvature)
         self._curvature = curvature
         self._whole = places.Grid(terrain.transform, terrain.crs or scene.crs, terrain.surface)
-        self._window = (slice(None),) * 2 if bounds is None else self._cells_in(places.area_of(scene, bounds))
+        self._window = (slice(None),) * 2 if bounds is None else self._cells_in(scene.area(bounds))
         self._left_out = terrain.holes()
         if terrain.cover is not None and not top:
             self._left_out |= terrain.cover > 0

@@ -57,15 +57,11 @@ def viewshed(
         targets = layout.points(target_height, cells)
         return count_visible(scene, viewpoints, targets, curvature=curvature, scheduler=scheduler)
 
-    layout = places.grid(
-        scene, resolution, on=on, bounds=_in_range(scene, placed) if bounds is None else bounds
-    )
+    area = _in_range(scene, placed) if bounds is None else bounds
+    layout, shut = places.open_ground(scene, resolution, on=on, bounds=area)
     cells = np.isfinite(layout.heights)
-    if not top and len(indoors) < len(placed):
-        shut = np.zeros_like(cells)
-        shut[cells] = is_enclosed(scene, layout.points())
-        shut[shut] = count(indoors, shut) == 0
-        cells &= ~shut
+    if len(indoors) < len(placed):
+        cells[shut] = count(indoors, shut) > 0
     if not cells.any():
         raise InputError("there is no open ground to look at; try the top surface")
     return Raster(

@@ -19,6 +19,7 @@ Zones = Zone | Iterable[Zone]
 #: Points for a zone, and for all zones together.
 _USUAL, _FEWEST, _BUDGET = 20_000, 400, 2_000_000
 _MOST_TRIED = 4_000_000
+_OVER_FURNITURE = 1.6
 
 
 class Survey(NamedTuple):
@@ -40,8 +41,11 @@ def listed(zones: Zones) -> list[Zone]:
         ]
 
 
-def survey(scene: Scene, zones: Zones, *, top: bool) -> Survey:
-    """Each zone has a lattice of its own, so that a small one in a large scene is measured as well."""
+def survey(scene: Scene, zones: Zones, *, top: bool, indoors: Floats | None = None) -> Survey:
+    """Each zone has a lattice of its own, so that a small one in a large scene is measured as well.
+
+    Given the positions of eyes `indoors`, their rooms count as open, and so does a zone that is wholly shut.
+    """
     import shapely
 
     if not (chosen := listed(zones)):
@@ -60,7 +64,11 @@ def survey(scene: Scene, zones: Zones, *, top: bool) -> Survey:
     points = np.c_[level, standing.heights(scene, level, top=top)]
     kept = np.isfinite(points[:, 2])
     if not top:
-        kept[kept] = ~standing.is_enclosed(scene, points[kept])
+        shut = np.flatnonzero(kept)[standing.is_enclosed(scene, points[kept])]
+        kept[shut] = False
+        if indoors is not None:
+            kept[shut] = standing.in_rooms(scene, indoors, points[shut] + np.array([0, 0, _OVER_FURNITURE]))
+            kept[shut] |= np.bincount(owners, kept)[owners[shut]] == 0
     found = Survey(chosen, points[kept], owners[kept], np.array(areas)[owners[kept]])
     if not (totals := found.total()).all():
         zone = chosen[totals.argmin()]

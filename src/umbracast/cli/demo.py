@@ -8,7 +8,6 @@ import typer
 import umbracast as uc
 from umbracast.cli.options import option
 from umbracast.cli.progress import with_progress
-from umbracast.errors import InputError
 
 _FPS = 12.5
 
@@ -26,12 +25,10 @@ def demo(
     from umbracast.demo import town
     from umbracast.demo.comparison import Comparison
     from umbracast.demo.scenes import ball, still_life
+    from umbracast.io.files import make_folder
 
     renderer = uc.Renderer()
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{output}: cannot make this folder ({error.strerror})") from error
+    make_folder(output)
 
     def wrote(name: str, what: str) -> None:
         typer.echo(f"Wrote {output / name}: {what}")

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from umbracast.cli import demo, info, render, sun, view, viewshed
+from umbracast.cli import calibrate, coverage, demo, info, ortho, render, sun, view, viewshed
 from umbracast.errors import UmbracastError
 
 app = typer.Typer(
@@ -17,7 +17,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in demo.demo, info.info, render.render, view.view, viewshed.viewshed, sun.sun:
+for command in (
+    demo.demo,
+    info.info,
+    render.render,
+    view.view,
+    viewshed.viewshed,
+    sun.sun,
+    coverage.coverage,
+    calibrate.calibrate,
+    ortho.ortho,
+):
     app.command()(command)
 
 

@@ -13,7 +13,7 @@ from umbracast.cli.options import numbers, option
 from umbracast.errors import InputError, about
 from umbracast.io.files import name_of
 
-_FILES = "Models, city models, 3D Tiles, footprints and elevation rasters; or one scene .toml."
+_FILES = "Models, city models, 3D Tiles, footprints and elevation rasters, and scene files."
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "up": (str, "AXIS", "A model's upward axis. By default y for glTF and OBJ, else z."),
     "units": (str, "UNIT", "A model's units, or those of heights: m, cm, mm, km, in, ft, or a factor."),
@@ -39,12 +39,18 @@ class Opening:
             files,
             {name: value for name, value in options.items() if value not in (None, [])},
         )
+        from umbracast.scene.geo.earth import as_crs
+
         #: The CRS of positions that are typed or listed, if it is not the scene's.
-        self.typed_in = typed_in
+        self.typed_in = typed_in and as_crs(typed_in)
 
     @property
     def name(self) -> str:
         return name_of(self._named()[0])
+
+    def take_last(self, *suffixes: str) -> Path | None:
+        """The last of several files, if it is of these kinds. It is then no part of the scene."""
+        return self.files.pop() if len(self.files) > 1 and self.files[-1].suffix.lower() in suffixes else None
 
     def _named(self) -> list[Path]:
         if not self.files:
@@ -60,14 +66,14 @@ class Opening:
         files = self._named()
         if any(extra.resolve() == file.resolve() for file in files):
             raise InputError(f"{extra}: this is part of the scene already")
-        if files[0].suffix.lower() == ".toml":
+        if all(file.suffix.lower() == ".toml" for file in files):
             self._scene = uc.load(files)
             return self._scene, self._load([extra])
         if extra.suffix.lower() == ".toml":
             return self.load(), uc.load(extra)
         self._scene = self._load([*files, extra])
-        added = self._scene.items[-1]
-        if not (isinstance(added, uc.Model) and added.source and added.source.file == extra.absolute()):
+        models = self._scene.all_of(uc.Model)
+        if not (added := next((m for m in models if m.source and m.source.file == extra.absolute()), None)):
             raise InputError(f"{extra}: expected a model, not a raster")
         self._scene.remove(added)
         return self._scene, uc.Scene([added])

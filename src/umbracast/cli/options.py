@@ -34,6 +34,9 @@ Resolution = Annotated[float | None, option("METRES", "The side of a cell or sam
 Bounds = Annotated[str | None, option("W,S,E,N", "The part of the scene to cover.")]
 TargetHeight = Annotated[float, option("METRES", "Ask about this height above the surface.")]
 Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask cluster, such as tcp://host:8786.")]
+ZoneTable = Annotated[Path | None, option("CSV", "Write the zones' figures here.")]
+Time = Annotated[float, option("SECONDS", "The moment to draw, or to start a movie at.")]
+Fps = Annotated[float, option("N", "A movie's frames a second. By default 25.")]
 
 
 class On(StrEnum):

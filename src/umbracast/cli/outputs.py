@@ -1,10 +1,12 @@
 """What `render` writes besides a still picture."""
 
+import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import umbracast as uc
 from umbracast.cli.progress import with_progress
@@ -16,9 +18,25 @@ from umbracast.scene.values import Pixels
 _MOST_FRAMES = 1_000_000
 
 
+def _frame(renderer: uc.Renderer, scene: uc.Scene, time: float) -> Pixels:
+    """A time-lapse shows its clock."""
+    picture, sun = (
+        renderer.render(scene, time=time),
+        next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None),
+    )
+    return captioned(picture, f"{sun.moment(time):%Y-%m-%d %H:%M %Z}") if sun else picture
+
+
 def save_movie(
-    renderer: uc.Renderer, scene: uc.Scene, start: float, duration: float | None, fps: float, output: Path
+    renderer: uc.Renderer,
+    scene: uc.Scene,
+    start: float,
+    duration: float | None,
+    fps: float,
+    output: Path,
+    draw: Callable[[float], ArrayLike] | None = None,
 ) -> None:
+    draw = draw or functools.partial(_frame, renderer, scene)
     projectors = scene.all_of(uc.Projector)
     whole = renderer.duration(scene) - (start if not scene.duration else 0)
     live = any(renderer.status(projector).live for projector in projectors)
@@ -33,19 +51,16 @@ def save_movie(
     if not (fps > 0 and 0 < count <= _MOST_FRAMES):
         raise InputError(f"--duration and --fps must be above 0, and give at most {_MOST_FRAMES:,} frames")
 
-    def frames() -> Iterator[Pixels]:
-        picture, began = renderer.render(scene, time=start), time.monotonic()
+    def frames() -> Iterator[ArrayLike]:
+        picture, began = draw(start), time.monotonic()
         for step in with_progress(range(max(round(count), 1)), "Rendering"):
             # A stream cannot be hurried or held, so frames are drawn by the clock, and repeated if late.
             early = began + step / fps - time.monotonic() if live else 0
             time.sleep(max(early, 0))
             if step and early > -1 / fps:
-                picture = renderer.render(scene, time=start + step / fps)
-            yield (
-                captioned(picture, f"{sun.moment(start + step / fps):%Y-%m-%d %H:%M %Z}") if sun else picture
-            )
+                picture = draw(start + step / fps)
+            yield picture
 
-    sun = next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None)
     uc.save_movie(frames(), output, fps)
     for status in map(renderer.status, projectors):
         if status.stale and status.error:

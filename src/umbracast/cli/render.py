@@ -10,6 +10,7 @@ import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
 from umbracast.cli.options import (
     Azimuth,
+    Fps,
     Height,
     Latitude,
     Longitude,
@@ -18,6 +19,7 @@ from umbracast.cli.options import (
     Reach,
     Result,
     Size,
+    Time,
     Timezone,
     option,
 )
@@ -70,11 +72,11 @@ def render(
         bool | None, typer.Option(help="Catch shadows under the scene. On for a model.")
     ] = None,
     antialias: Annotated[bool, typer.Option(help="Take four samples a pixel.")] = True,
-    time: Annotated[float, option("SECONDS", "The moment to draw, or to start a movie at.")] = 0.0,
+    time: Time = 0.0,
     duration: Annotated[
         float | None, option("SECONDS", "A movie's length. By default one turn, or the longest video.")
     ] = None,
-    fps: Annotated[float, option("N", "A movie's frames a second. By default 25.")] = 25,
+    fps: Fps = 25,
     turntable: Annotated[bool, typer.Option("--turntable", help="Circle the scene with the camera.")] = False,
     draw: Annotated[Draw, typer.Option(help="Data in place of the picture, as .npy or .png.")] = Draw.PICTURE,
     light: Annotated[int, option("N", "The light that --draw is about, counting from 1.")] = 1,

@@ -1,11 +1,12 @@
 """Applies command-line options to a scene."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening
@@ -16,7 +17,6 @@ from umbracast.io.models import load_model
 from umbracast.io.spots import Points
 from umbracast.scene import space, staging
 from umbracast.scene.camera import DEFAULT_SIZE, Camera
-from umbracast.scene.geo import earth
 from umbracast.scene.geo.local import Local
 from umbracast.scene.lights import DirectionalLight
 from umbracast.scene.lights import aim as direction_to
@@ -29,13 +29,25 @@ from umbracast.scene.values import Floats
 
 
 @contextmanager
-def guarding_inputs(*outputs: Path) -> Iterator[None]:
-    """Refuses an output that is one of the files read in the block, such as a model's own texture."""
+def guarding_inputs(*given: Path) -> Iterator[list[Path]]:
+    """Refuses an output that is one of the files read in the block, such as a model's own texture.
+
+    The block may add to the list of outputs.
+    """
+    outputs = list(given)
     with recording_reads() as inputs:
-        yield
+        yield outputs
     for output in outputs:
         if output.exists() and any(output.samefile(file) for file in inputs):
             raise InputError(f"{output}: this is one of the inputs; choose another output with -o")
+
+
+def save_all(saving: Iterable[tuple[Path | None, Callable[[Path], object]]]) -> None:
+    """Those that were asked for."""
+    for path, save in saving:
+        if path:
+            save(path)
+            typer.echo(f"Wrote {path}")
 
 
 def assign(item: object, **given: object) -> None:
@@ -172,13 +184,11 @@ def overlay(scene: Scene, opening: Opening, position: str | None, settings: dict
     return [scene.add(ViewshedOverlay(observer_at(opening, position, settings)))] if position else []
 
 
-def stood_points(scene: Scene, opening: Opening, points: Points, on: On, height: float) -> Floats:
-    """In the scene's CRS. Those with no z are on the surface, and those with no height take `height`."""
-    from umbracast.visibility.standing import under
+def stood_points(scene: Scene, points: Points, on: On, height: float) -> Floats:
+    """Those with no z are on the surface, and those with no height take `height`."""
+    from umbracast.visibility.standing import grounded
 
-    at = earth.reproject(points.positions.copy(), earth.as_crs(points.crs or opening.typed_in), scene.crs)
-    if (standing := np.isnan(at[:, 2])).any():
-        at[standing, 2] = under(scene, at[standing, :2], "point", top=on == On.TOP)
+    at = grounded(scene, points.positions, "point", top=on == On.TOP)
     at[:, 2] += np.nan_to_num(points.heights, nan=height)
     return at
 

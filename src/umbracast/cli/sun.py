@@ -1,5 +1,6 @@
 """`umbracast sun`"""
 
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,7 @@ from umbracast.cli.options import (
     Surface,
     TargetHeight,
     Timezone,
+    ZoneTable,
     option,
 )
 from umbracast.errors import InputError
@@ -65,7 +67,7 @@ def sun(
     at_least: Annotated[
         float | None, option("HOURS", "The total that counts as sunlit. By default 2 a day.")
     ] = None,
-    zone_table: Annotated[Path | None, option("CSV", "Write the zones' figures here.")] = None,
+    zone_table: ZoneTable = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Work out hours of direct sun, and what a proposed building takes away."""
@@ -90,7 +92,7 @@ def sun(
         )
     with setup.guarding_inputs(*outputs, *listings):
         scene, proposal = opening.load_with(proposed) if proposed else (opening.load(), None)
-        targets = read_points(points, oriented=True) if points else None
+        targets = read_points(points, scene, opening.typed_in, oriented=True) if points else None
         areas = uc.load_zones(zones, scene) if zones else []
     daytime.locate(scene, latitude, longitude, timezone, north)
 
@@ -111,7 +113,7 @@ def sun(
         shares = study.in_zones(areas, at_least, on=on, target_height=target_height) if areas else None
         result: Any
         if targets:
-            at = setup.stood_points(scene, opening, targets, on, target_height)
+            at = setup.stood_points(scene, targets, on, target_height)
             result = study.at_points(at, normals=_normals(targets, study.path.site), names=targets.names)
             tables.show(result.columns())
         elif on == On.FACES:
@@ -125,15 +127,12 @@ def sun(
     if shares:
         typer.echo(f"Shares are of open ground with at least {shares.at_least:g} h:")
         tables.show(shares.columns())
-    saving: list[tuple[Path, Any]] = [
-        (path, lambda path: result.save(path, areas) if kind is uc.SunMap else result.save(path))
-        for path in outputs
-    ]
-    saving += [(intervals, result.save_intervals)] if intervals else []
-    saving += [(zone_table, shares.save)] if zone_table and shares else []
-    for path, save in saving:
-        save(path)
-        typer.echo(f"Wrote {path}")
+    save = functools.partial(result.save, zones=areas) if kind is uc.SunMap else result.save
+    setup.save_all((path, save) for path in outputs)
+    if targets:
+        setup.save_all([(intervals, result.save_intervals)])
+    if shares:
+        setup.save_all([(zone_table, shares.save)])
 
 
 def _normals(points: "Points", site: "uc.Site") -> Any:

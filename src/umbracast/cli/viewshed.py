@@ -76,23 +76,19 @@ def viewshed(
         scene = opening.load()
         eyes: list[Any] = [setup.observer_at(opening, text, limits) for text in observer or ()]
         eyes += uc.load_observers(observers, crs=opening.typed_in, **limits) if observers else []
-        targets = read_points(points) if points else None
+        targets = read_points(points, scene, opening.typed_in) if points else None
     eyes = eyes or [_with_limits(overlay, limits) for overlay in scene.all_of(uc.ViewshedOverlay)]
     if not eyes:
         raise InputError("say where to look from, with --observer X,Y or --observers FILE.csv")
 
     if targets:
-        at = setup.stood_points(scene, opening, targets, on, target_height)
+        at = setup.stood_points(scene, targets, on, target_height)
         counts = uc.count_visible(scene, eyes, at, curvature=curvature, scheduler=scheduler)
         typer.echo(f"Visible: {(counts > 0).sum():,} of {len(counts):,} points")
-        for path in outputs:
-            sheets.save_points(
-                path,
-                at,
-                scene.crs,
-                ({"name": targets.names} if targets.names else {}) | {"observers": counts},
-            )
-            typer.echo(f"Wrote {path}")
+        columns = ({"name": targets.names} if targets.names else {}) | {"observers": counts}
+        setup.save_all(
+            (path, lambda path: sheets.save_points(path, at, scene.crs, columns)) for path in outputs
+        )
         return
     area = opening.bounds(bounds)
     result: uc.Raster | uc.Faces | uc.Clearance
@@ -114,9 +110,7 @@ def viewshed(
             )
         )
         typer.echo(results.summary(result))
-    for path in outputs:
-        result.save(path)
-        typer.echo(f"Wrote {path}")
+    setup.save_all((path, result.save) for path in outputs)
 
 
 def _with_limits(overlay: "uc.ViewshedOverlay", limits: dict[str, Any]) -> Any:

@@ -76,6 +76,13 @@ def output_suffix(path: PathLike, known: Collection[str]) -> str:
     return file.suffix.lower()
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: the folder cannot be made ({error.strerror})") from error
+
+
 @contextmanager
 def writing(path: PathLike) -> Iterator[Path]:
     """A scratch path that takes the place of `path` only if the block finishes."""

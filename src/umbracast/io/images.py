@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps, UnidentifiedImageError
 from umbracast.errors import InputError, warn
 from umbracast.io.files import PathLike, damaged, output_suffix, reading, writing
 from umbracast.scene.color import as_image
-from umbracast.scene.values import Pixels
+from umbracast.scene.values import Floats, Pixels
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg")
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "TGA", "DDS", "PPM")
@@ -46,11 +46,11 @@ def texture_image(model: PathLike, name: str, fetch: Callable[[], bytes]) -> Pix
         return None
 
 
-def flatten(picture: ArrayLike) -> Image.Image:
-    """The picture over white, for formats that have no alpha."""
+def flatten(picture: ArrayLike, behind: str = "white") -> Image.Image:
+    """The picture over a colour, for formats that have no alpha."""
     rgba = Image.fromarray(as_image(picture))
     if rgba.getchannel("A").getextrema() != (255, 255):
-        rgba = Image.alpha_composite(Image.new("RGBA", rgba.size, "white"), rgba)
+        rgba = Image.alpha_composite(Image.new("RGBA", rgba.size, behind), rgba)
     return rgba.convert("RGB")
 
 
@@ -61,6 +61,24 @@ def captioned(picture: ArrayLike, text: str) -> Pixels:
     left, top, right, bottom = pen.textbbox((20, 14), text, font)
     pen.rounded_rectangle((left - 9, top - 7, right + 9, bottom + 7), 6, (20, 22, 28, 190))
     pen.text((20, 14), text, "white", font)
+    return np.asarray(sheet)
+
+
+def ringed(picture: ArrayLike, spots: Floats, labels: list[str], colors: list[str]) -> Pixels:
+    """The picture with a labelled ring around each spot."""
+    sheet = flatten(picture)
+    pen, size = ImageDraw.Draw(sheet), max(sheet.height // 60, 11)
+    for (x, y), label, color in zip(spots.tolist(), labels, colors, strict=True):
+        pen.circle((x, y), 0.5 * size + 1, outline="black", width=4)
+        pen.circle((x, y), 0.5 * size, outline=color, width=2)
+        pen.text(
+            (x + 0.7 * size, y - 1.4 * size),
+            label,
+            color,
+            font_size=size,
+            stroke_width=2,
+            stroke_fill="black",
+        )
     return np.asarray(sheet)
 
 

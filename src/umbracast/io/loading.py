@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from umbracast.errors import InputError, warn
+from umbracast.errors import InputError, about, warn
 from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.cityjson import has_land
 from umbracast.io.models import PLACING, format_of, load_model
 from umbracast.io.scene_reader import read_scene
 from umbracast.scene import staging
-from umbracast.scene.geo.earth import as_crs
+from umbracast.scene.geo.earth import as_crs, name_of
 from umbracast.scene.geo.local import Local
 from umbracast.scene.scene import Scene
 
@@ -18,7 +18,7 @@ _TERRAIN_OPTIONS = ("above", "image", "crop", "nodata", "units", "crs", "geoid")
 
 
 def load(path: Paths, **options: Any) -> Scene:
-    """A scene file, or any number of models, city models, tilesets, footprints and elevation rasters.
+    """Any number of scene files, models, city models, tilesets, footprints and elevation rasters.
 
     Each option of `load_model` and `load_terrain` goes to the files that take it. The scene's CRS is
     the terrain's, or else that of the first file with one. With no land, a ground catches shadows.
@@ -27,15 +27,29 @@ def load(path: Paths, **options: Any) -> Scene:
     options = {name: value for name, value in options.items() if value is not None}
     if not files:
         raise InputError("there are no files to load")
-    if own := next((file for file in files if file.suffix.lower() == ".toml"), None):
-        if len(files) > 1:
-            raise InputError(f"{own}: a scene file cannot go with other files; name them in it")
-        if options:
-            raise InputError(
-                f"{own}: a scene file sets `{'` and `'.join(options)}` itself, in each [[model]] or [terrain]"
-            )
-        return read_scene(own)
+    own = [file for file in files if file.suffix.lower() == ".toml"]
+    scene = _load_together([file for file in files if file not in own], options) if own != files else None
+    if options and not scene:
+        names = "` and `".join(options)
+        raise InputError(f"{own[0]}: a scene file sets `{names}` itself, in each [[model]] or [terrain]")
+    for file in own:
+        scene = _joined(scene, read_scene(file), file) if scene else read_scene(file)
+    assert scene
+    return scene
 
+
+def _joined(scene: Scene, other: Scene, file: Path) -> Scene:
+    """A later scene file adds its items, and its camera and site if it has them."""
+    with about(file):
+        if other.crs not in (None, scene.crs):
+            theirs = name_of(scene.crs) if scene.crs else "none"
+            raise InputError(f"its CRS is {name_of(other.crs)}, and that of the files before it is {theirs}")
+        scene.add(other)
+    scene.camera, scene.site = other.camera or scene.camera, other.site or scene.site
+    return scene
+
+
+def _load_together(files: list[Path], options: dict[str, Any]) -> Scene:
     takes: dict[Path, Sequence[str]] = {}
     for file in files:
         with reading(file):

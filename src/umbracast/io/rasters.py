@@ -1,6 +1,7 @@
 """Grids as GeoTIFF and as GeoJSON polygons, through rasterio."""
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,13 +9,15 @@ import numpy as np
 import rasterio
 from rasterio import features
 from rasterio.io import MemoryFile
+from rasterio.windows import Window
 
 from umbracast.io.charts import Cells
 from umbracast.io.files import PathLike, writing
 from umbracast.scene.geo import earth
-from umbracast.scene.values import Floats
+from umbracast.scene.values import Floats, Pixels
 
 Polygon = list[Floats]
+_PACKING = {"compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
 
 
 def save_geotiff(
@@ -27,13 +30,7 @@ def save_geotiff(
         np.min_scalar_type(max(int(cells.data.max()) for cells in layers) + 1) if whole else np.dtype("f4")
     )
     nodata, (height, width) = np.iinfo(kind).max if whole else np.nan, layers[0].shape
-    packing = {
-        "compress": "deflate",
-        "zlevel": 1,
-        "blockysize": 128,
-        "num_threads": "all_cpus",
-        "interleave": "band",
-    }
+    packing = _PACKING | {"blockysize": 128, "interleave": "band"}
     placing = crs, rasterio.Affine(*transform.flat)
     # In memory first, because GDAL can report a full disk by a log line alone.
     with MemoryFile() as memory:
@@ -81,3 +78,25 @@ def save_polygons(
 def _signed_area(ring: Any) -> float:
     x, y = (ring - ring[0]).T
     return float(x[:-1] @ y[1:] - y[:-1] @ x[1:]) / 2
+
+
+def save_tiles(
+    tiles: Iterable[tuple[int, int, Pixels]],
+    size: tuple[int, int],
+    transform: Floats,
+    crs: str | None,
+    path: PathLike,
+) -> None:
+    """RGBA tiles, each with its first column and row. Only one is in memory at a time."""
+    options = {"tiled": True, "bigtiff": "if_safer", "photometric": "rgb", "alpha": "yes", "predictor": 2}
+    placing, sums = (crs, rasterio.Affine(*transform.flat), "uint8"), {}
+    with writing(path) as scratch:
+        with rasterio.open(scratch, "w", "GTiff", *size, 4, *placing, **_PACKING, **options) as raster:
+            for left, top, tile in tiles:
+                window, bands = Window(left, top, *tile.shape[1::-1]), tile.transpose(2, 0, 1).copy()
+                raster.write(bands, window=window)
+                sums[window.flatten()] = zlib.crc32(bands.data)
+        # GDAL can report a full disk by a log line alone.
+        with rasterio.open(scratch, num_threads="all_cpus") as raster:
+            if any(zlib.crc32(raster.read(window=Window(*place))) != total for place, total in sums.items()):
+                raise OSError("it did not read back whole; the disk may be full")

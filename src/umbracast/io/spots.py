@@ -7,19 +7,19 @@ import numpy as np
 from umbracast.errors import InputError, about
 from umbracast.io.files import PathLike, reading
 from umbracast.io.tables import Table
-from umbracast.scene.geo.earth import LONLAT
+from umbracast.scene.geo.earth import LONLAT, reproject
 from umbracast.scene.observer import Observer
+from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 
-_POINT = {
+PLACE = {
     "x": ["easting", "east"],
     "y": ["northing", "north"],
     "longitude": ["lon", "long", "lng"],
     "latitude": ["lat"],
     "z": ["elevation"],
-    "name": ["label"],
-    "height": ["eye_height", "observer_height"],
 }
+_POINT = PLACE | {"name": ["label"], "height": ["eye_height", "observer_height"]}
 _LIMITS = {
     "range": ["max_distance", "radius"],
     "azimuth_from": ["azimuth_start"],
@@ -33,26 +33,24 @@ _FACING = {"facing": ["azimuth", "orientation", "aspect"], "nx": [], "ny": [], "
 
 
 class Points(NamedTuple):
-    #: x, y and z, where z is NaN for a point on the ground.
+    #: In the scene's CRS. z is NaN for a point on the ground.
     positions: Floats
     #: Metres above that; NaN where none is given.
     heights: Floats
     names: list[str] | None
-    crs: str | None
     #: The azimuth that each faces, or else its normal; NaN where none is given.
     facings: Floats
     normals: Floats
 
 
-def read_points(path: PathLike, *, oriented: bool = False) -> Points:
+def read_points(path: PathLike, scene: Scene, crs: str | None, *, oriented: bool = False) -> Points:
     with reading(path) as file:
         table = Table.of_csv(file, _POINT | _FACING if oriented else _POINT)
         return Points(
-            _positions(table),
+            positions_in(scene, table, crs),
             table.numbers("height"),
             table.texts("name") if "name" in table else None,
-            _crs(table),
-            table.numbers("facing"),
+            table.bearings("facing"),
             np.stack([table.numbers(name) for name in ("nx", "ny", "nz")], 1),
         )
 
@@ -88,6 +86,11 @@ def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
                     )
                 )
         return observers
+
+
+def positions_in(scene: Scene, table: Table, crs: str | None) -> Floats:
+    """A table's positions in the scene's CRS. `crs` is that of its x and y, if it is another."""
+    return reproject(_positions(table), _crs(table) or crs, scene.crs)
 
 
 def _crs(table: Table) -> str | None:

@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import functools
 import itertools
 import re
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ _ROWS_AT_ONCE = 1 << 16
 #: With the same mark between groups of three digits, or with a decimal mark and none.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d*(?:[eE][-+]?\d+)?")
+_COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 _TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 _METRIC_NOTE = re.compile(r"[(\[]\s*(m|met(er|re)s?|deg(rees?)?|°)\s*[)\]]|[_ ](m|deg)$")
 
@@ -97,15 +99,39 @@ class Table:
         index = self._index.get(name, 1 << 30)
         return [row[index].strip() if index < len(row) else "" for row in self._rows]
 
-    def numbers(self, name: str, *, required: bool = False) -> Floats:
-        """NaN stands for an empty cell."""
-        texts, numbers = self.texts(name), np.full(len(self._rows), np.nan)
-        mark = self._decimal_mark()
+    def names(self, kind: str) -> list[str]:
+        """Each row's name or id, or else its kind and number."""
+        given = zip(self.texts("name"), self.texts("id"), strict=True)
+        return [name or other or f"{kind} {number}" for number, (name, other) in enumerate(given, 1)]
+
+    def numbers(self, name: str, *, required: bool = False, unit: str = "") -> Floats:
+        """NaN stands for an empty cell. Cells may end in their `unit`, or in metres or degrees."""
+        texts = self.texts(name)
+        return self._parsed(
+            [text.lower().removesuffix(unit).strip() for text in texts] if unit else texts, name, required
+        )
+
+    def bearings(self, name: str) -> Floats:
+        """Degrees, or points of the compass such as NE."""
+        texts = self.texts(name)
+        points = [re.sub(r"(?<=[NS])(OR|OU)TH|(?<=[EW])[AE]ST|[- ]", "", text.upper()) for text in texts]
+        numbers = self._parsed(
+            ["" if point in _COMPASS else text for point, text in zip(points, texts, strict=True)],
+            name,
+            False,
+        )
+        return np.fmin(
+            numbers, [22.5 * _COMPASS.index(point) if point in _COMPASS else np.nan for point in points]
+        )
+
+    def _parsed(self, texts: list[str], name: str, required: bool) -> Floats:
+        numbers = np.full(len(texts), np.nan)
         for index, text in enumerate(texts):
             if text or required:
-                numbers[index] = _number(text, mark, f"{self.places[index]}: {name}")
+                numbers[index] = _number(text, self._decimal_mark, f"{self.places[index]}: {name}")
         return numbers
 
+    @functools.cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the file's unambiguous numbers use; None if they do not settle it."""
         marks: set[str] = set()
@@ -154,7 +180,7 @@ def _find_header(lines: list[str], spellings: Mapping[str, str]) -> tuple[int, s
 
 
 def _tidy(text: str) -> str:
-    return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|^'|\s*(m|°)$", "", text.replace("−", "-"))  # noqa: RUF001
+    return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|^'|\s*(m|°|º|deg)$", "", text.replace("−", "-"))  # noqa: RUF001
 
 
 def _number(text: str, mark: str | None, place: str) -> float:

@@ -6,9 +6,9 @@ from umbracast.io.feeds.feeds import Showing
 from umbracast.render import lessons, posing, props
 from umbracast.render.cache import FrameCache
 from umbracast.render.commands import Commands, FrameStats
-from umbracast.render.device import Surface
+from umbracast.render.device import COLOR, Surface
 from umbracast.render.lessons import Lesson
-from umbracast.render.painting import Painting
+from umbracast.render.painting import Brush, Painting
 from umbracast.render.shading import Lit, Shading
 from umbracast.render.shadows import Shadows
 from umbracast.render.stage import Stage
@@ -72,10 +72,7 @@ class Frames:
             camera, extras + props.outlines(self._cache, scene, self._posed, bounds, camera), antialias
         )
         lit = [Lit(light, self._shadows.filter_of(light, view, lesson.faults)) for light in lights]
-        projectors = [
-            painting.projector(projector, shown, self._posed(projector.camera))
-            for projector, shown in showing.items()
-        ]
+        projectors = self._brushes(showing)
         overlays = [
             painting.overlay(overlay, self._posed(overlay.viewpoint))
             for overlay in scene.all_of(ViewshedOverlay)
@@ -92,6 +89,19 @@ class Frames:
                 painting.apply(overlays, layer, shaded)
             panes.append(shaded)
         return view.resolve(panes, opaque=scene.background is not None)
+
+    def paint(self, camera: Camera | None, showing: dict[Projector, Showing]) -> Surface:
+        view, brushes, commands = self._plain_view(camera), self._brushes(showing), self.commands
+        panes = [commands.clear(commands.pool.borrow(layers[0].size, COLOR)) for layers in view.panes]
+        for layers, pane in zip(view.panes, panes, strict=True):
+            for layer in layers:
+                self._painting.apply(brushes, layer, pane)
+        return view.resolve(panes, opaque=False)
+
+    def _brushes(self, showing: dict[Projector, Showing]) -> list[Brush]:
+        return [
+            self._painting.projector(each, shown, self._posed(each.camera)) for each, shown in showing.items()
+        ]
 
     def _taught(self, lesson: Lesson, view: View, lights: list[Light]) -> Surface:
         commands, bounds, light = self.commands, self._stage.bounds, lights[lesson.light]

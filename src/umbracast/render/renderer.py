@@ -65,6 +65,13 @@ class Renderer:
         with self._frame(scene, time, aside=False) as frames:
             return frames.commands.read(frames.picture(camera, showing, self.antialias), np.uint8, 4)
 
+    def paint(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Pixels:
+        """The projectors' pictures alone, with one sample a pixel. It is clear where none of them lands."""
+        _check(scene, camera, time)
+        showing = self._feeds.show(scene.all_of(Projector), time, wait=not self.realtime)
+        with self._frame(scene, time, aside=False) as frames:
+            return frames.commands.read(frames.paint(camera, showing), np.uint8, 4)
+
     def depth(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Floats:
         """Metres along the camera's axis to the nearest mesh at each pixel's centre, or `inf`."""
         _check(scene, camera, time)

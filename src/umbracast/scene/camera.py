@@ -6,10 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from umbracast.errors import InputError, about
 from umbracast.scene import space, values
+from umbracast.scene.datasheets import lens_settings
 from umbracast.scene.lens import Lens
 from umbracast.scene.lights import aim
 from umbracast.scene.orbit import Orbiting
@@ -54,6 +55,7 @@ class Camera(Orbiting):
     #: Whether `target` only marks a direction, in metres east, north and up from `position`, whatever
     #: the scene's CRS. Assigning a target ends that.
     by_heading: Checked[bool] = Checked(values.flag, False)
+    name: Checked[str] = Checked(values.instance_of(str), "")
 
     def __post_init__(self) -> None:
         _ = self.axes, self.lens
@@ -75,6 +77,24 @@ class Camera(Orbiting):
             )
             turned = values.finite(roll) - (math.copysign(1, pitch) * heading if abs(pitch) == 90 else 0)
         return cls(at, at + _AIM_DISTANCE * forward, roll=turned, **settings | {"by_heading": True})
+
+    @classmethod
+    def from_datasheet(
+        cls,
+        position: ArrayLike,
+        heading: float,
+        pitch: float = 0,
+        roll: float = 0,
+        *,
+        name: str = "",
+        **lens: Any,
+    ) -> Self:
+        """Takes `size`, and any of `hfov`, `vfov` and `dfov`, or else `focal_length` and `sensor_width`.
+
+        Here the angles are real ones. They allow for any `distortion` or `fisheye`, and without
+        those, two angles show the distortion.
+        """
+        return cls.from_angles(position, heading, pitch, roll, name=name, **lens_settings(**lens))
 
     @classmethod
     def from_opencv(
@@ -196,6 +216,19 @@ class Camera(Orbiting):
             else self.lens.distort(local)
         )
         return np.asarray(flat * self.focal + self.center)
+
+    def frames(self, pixels: Floats) -> NDArray[np.bool_]:
+        """Whether each pixel (N, 2) is within the picture."""
+        (across, down), (width, height) = pixels.T + 0.5, self.size
+        return np.asarray((across >= 0) & (across <= width) & (down >= 0) & (down <= height))
+
+    def density(self, points: Floats) -> Floats:
+        """Pixels a metre, the coarsest way across, on a small target that faces it at each point."""
+        if self.ortho_height:
+            return np.full(len(points), self.focal[0])
+        if self.lens.is_pinhole:
+            return np.asarray(self.focal.min() / ((points - self.position) @ self.axes[2]))
+        return np.asarray(self.focal.min() * self.lens.magnification((points - self.position) @ self.axes.T))
 
     def turn(self, degrees: float, center: Floats) -> None:
         super().turn(degrees, center)

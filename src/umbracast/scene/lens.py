@@ -58,6 +58,19 @@ class Lens:
             angle = np.where(radius <= _radial_table(self)[1][-1], angle, np.nan)
         return np.concatenate([outward * np.sin(angle), np.cos(angle)], -1)
 
+    def magnification(self, points: Floats) -> Floats:
+        """The least step in the picture for a unit step across the line of sight, at points (N, 3)."""
+        x, y, ahead = points.T
+        aside = np.sqrt(x * x + y * y)
+        angle, distance = np.maximum(np.arctan2(aside, ahead), 1e-6), np.sqrt(aside * aside + ahead * ahead)
+        radius = self.radius(angle)
+        outward, around = (self.radius(angle + 1e-7) - radius) / 1e-7, radius / np.sin(angle)
+        p1, p2 = self.terms[2]
+        if p1 or p2:  # to first order, which leaves the two directions square
+            lean = np.tan(angle) * (p2 * x + p1 * y) / np.maximum(aside, 1e-300)
+            outward, around = outward + 6 * lean / np.cos(angle) ** 2, around + 2 * lean / np.cos(angle)
+        return np.asarray(np.maximum(np.minimum(outward, around), 0) / distance)
+
     def radius(self, angle: Floats) -> Floats:
         above, below, _ = self.terms
         ideal = angle if self.fisheye else np.tan(angle)

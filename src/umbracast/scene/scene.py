@@ -174,6 +174,15 @@ class Scene(Tracked):
         boxes += [layers.terrain_box(terrain, self.crs) for terrain in self.all_of(Terrain)]
         return space.box_of(np.stack(boxes)) if boxes else np.zeros((2, 3))
 
+    def area(self, bounds: ArrayLike | None = None) -> Floats:
+        """Rows of west and south, and of east and north: those given, or else the scene's."""
+        with about("bounds"):
+            box = self.bounds[:, :2] if bounds is None else values.floats(4)(bounds).reshape(2, 2)
+            if (box[1] <= box[0]).any():
+                given = "there is no area between west, south, east and north"
+                raise InputError("the scene covers no ground" if bounds is None else given)
+        return box
+
     @property
     def duration(self) -> float:
         """Seconds until all that circles has come round, and a moving sun has set; 0 for a still scene."""

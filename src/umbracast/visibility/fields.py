@@ -14,7 +14,9 @@ from umbracast.visibility.shadows import Source, Vector, dot
 #: A row starts with the source. The limits that follow count only if `_LIMITED` is set.
 _LIMITED, _RANGE, _SECTOR, _CONES = 4, 5, 6, 9
 _CONE_COUNT = 4
-ROW_LENGTH = _CONES + 4 * _CONE_COUNT
+#: What is added to the count of a point that it sees.
+WEIGHT = _CONES + 4 * _CONE_COUNT
+ROW_LENGTH = WEIGHT + 1
 _ANY_ANGLE = -2.0
 
 
@@ -30,6 +32,7 @@ def field_row(
     heading, sweep = sector
     row = np.zeros(ROW_LENGTH)
     row[:4], row[_LIMITED] = (*source, not parallel), bool(reach or sweep < 360 or cones)
+    row[WEIGHT] = 1
     if row[_LIMITED]:
         row[_RANGE] = reach or np.inf
         row[_SECTOR:_CONES] = (
@@ -37,13 +40,15 @@ def field_row(
             math.cos(math.radians(sweep / 2)) if sweep < 360 else _ANY_ANGLE,
         )
         given = [(*axis, cosine) for axis, cosine in cones or ()]
-        row[_CONES:] = np.ravel(given + [(0, 0, 0, _ANY_ANGLE)] * (_CONE_COUNT - len(given)))
+        row[_CONES:WEIGHT] = np.ravel(given + [(0, 0, 0, _ANY_ANGLE)] * (_CONE_COUNT - len(given)))
     return row
 
 
 def parallel_rows(directions: Floats) -> Floats:
     """For sources without limits, that lie far away in these directions."""
-    return np.pad(directions, ((0, 0), (0, ROW_LENGTH - 3)))
+    rows = np.zeros((len(directions), ROW_LENGTH))
+    rows[:, :3], rows[:, WEIGHT] = directions, 1
+    return rows
 
 
 @inlined
@@ -67,7 +72,7 @@ def in_field(rows: Floats, index: int, points: Vector) -> Any:
     inside &= (
         x * rows[index, _SECTOR] + y * rows[index, _SECTOR + 1] >= root(level) * rows[index, _SECTOR + 2]
     )
-    for at in range(_CONES, ROW_LENGTH, 4):
+    for at in range(_CONES, WEIGHT, 4):
         inside &= (
             dot((rows[index, at], rows[index, at + 1], rows[index, at + 2]), (x, y, z), 0)
             >= distance * rows[index, at + 3]

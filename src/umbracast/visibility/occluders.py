@@ -9,11 +9,14 @@ from umbracast.visibility.beams import World, scratch
 from umbracast.visibility.cluster import Cluster
 from umbracast.visibility.curve import sorted_keys
 from umbracast.visibility.cutouts import Cutouts
+from umbracast.visibility.fields import WEIGHT
 from umbracast.visibility.rays import cast_rays
 from umbracast.visibility.shadows import STEP
 
 #: A job's rays: some tens of milliseconds.
 _JOB_RAYS = 1 << 15
+#: Counts are summed as float32, which holds this many bits.
+MOST_BITS = 24
 
 
 class Occluders:
@@ -44,6 +47,18 @@ class Occluders:
         fields = fields.copy()
         fields[:, :3] -= fields[:, 3:4] * self.origin
         return counting.count(self.world, points, normals, keys, mask, fields.astype(np.float32), cluster)
+
+    def which(
+        self, points: Floats, normals: Floats | None, fields: Floats, cluster: Cluster | None
+    ) -> Integers:
+        """For each point, a bit for each of up to MOST_BITS fields that sees it."""
+        weighted = fields.copy()
+        weighted[:, WEIGHT] = 2 ** np.arange(len(fields))
+        return self.count(points, normals, weighted, cluster)
+
+    def emptied(self) -> "Occluders":
+        """The same space with nothing in it."""
+        return Occluders(np.empty((0, 3)), np.empty((0, 3), np.int32), self.world.cutouts, self._bounds)
 
     def cast(
         self, starts: Floats, directions: Floats, lengths: Floats | float = np.inf

@@ -12,7 +12,12 @@ from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.observer import Observer
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
+from umbracast.visibility.fields import field_row
 from umbracast.visibility.ground import ground_of
+from umbracast.visibility.solids import solids_of
+
+#: A room is explored round this many corners, from this many places each time.
+_CORNERS, _LOOKOUTS = 2, 50
 
 
 def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
@@ -45,6 +50,30 @@ def under(scene: Scene, spots: Floats, what: str, *, top: bool = False) -> Float
             f"there is no ground under the {what} at ({x:.12g}, {y:.12g}); {advice}. {span_of(scene)}"
         )
     return z
+
+
+def grounded(scene: Scene, positions: Floats, what: str, *, top: bool = False) -> Floats:
+    """The positions, with those whose z is NaN put on the surface."""
+    placed, standing = positions.copy(), np.isnan(positions[:, 2])
+    if standing.any():
+        placed[standing, 2] = under(scene, positions[standing, :2], what, top=top)
+    return placed
+
+
+def in_rooms(scene: Scene, eyes: Floats, positions: Floats) -> NDArray[np.bool_]:
+    """Whether each position could be seen from the eyes, or from round a corner or two."""
+    local, reached = Local(scene), np.zeros(len(positions), bool)
+    sources, points = local.points(eyes), local.points(positions)
+    for _ in range(_CORNERS + 1):
+        if not len(sources):
+            break
+        fresh = np.flatnonzero(~reached)
+        fresh = fresh[
+            solids_of(local.exact).occluders.count(points[fresh], None, np.array([*map(field_row, sources)]))
+            > 0
+        ]
+        reached[fresh], sources = True, points[fresh[:: len(fresh) // _LOOKOUTS + 1]]
+    return reached
 
 
 def span_of(scene: Scene) -> str:

@@ -11,7 +11,7 @@ from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.beams import NO_LIMIT, TILE, Scratch, World, box_of, first_bits, walk
 from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.curve import Keys, widest_break
-from umbracast.visibility.fields import in_field, source_of
+from umbracast.visibility.fields import WEIGHT, in_field, source_of
 from umbracast.visibility.lanes import WIDTH, bit_count, fused, load, spread, store, where
 from umbracast.visibility.shadows import in_front, rows_at, slack_for
 
@@ -102,7 +102,11 @@ def count_tiles(
             if fanned and scattered:
                 break
             for group in range(groups):
-                store(work.counts, group, load(work.counts, group) + where(work.live[group], 1, 0))
+                store(
+                    work.counts,
+                    group,
+                    load(work.counts, group) + where(work.live[group], fields[index, WEIGHT], 0),
+                )
 
         for point in range(size):
             counts[start + point] = (

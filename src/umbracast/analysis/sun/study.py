@@ -108,10 +108,8 @@ class SunStudy:
         target_height: float = 0,
     ) -> SunMap:
         """Hours on the "ground" or the "top" surface. Whatever lies outside `bounds` still casts."""
-        grid = places.grid(self.scene, resolution, on=on, bounds=bounds)
-        cells = np.isfinite(grid.heights)
-        if not places.is_top(on):
-            cells[cells] = ~standing.is_enclosed(self.scene, grid.points())
+        grid, shut = places.open_ground(self.scene, resolution, on=on, bounds=bounds)
+        cells = np.isfinite(grid.heights) & ~shut
         if not cells.any():
             raise InputError("there is no open ground to study; try other bounds, or the top surface")
         before, after = (

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 import weakref
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from umbracast.io.feeds.mailbox import FeedStatus, Frame, Mailbox, still
 from umbracast.io.files import reading
 from umbracast.io.images import load_image
 from umbracast.scene.color import as_image
-from umbracast.scene.sources import Source, Url
+from umbracast.scene.paint import Projector
+from umbracast.scene.sources import Source, Url, as_source
+from umbracast.scene.values import Pixels
 
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".tga", ".ppm", ".pgm")
 
@@ -99,3 +102,11 @@ class Feed:
         self.stop()
         if self._thread:
             self._thread.join(self._timeout + 1)
+
+
+def frame_of(source: object, seconds: float = 0) -> Pixels:
+    """One picture from an image, a video or a stream."""
+    with closing(Feed(as_source(source), Projector.timeout)) as feed:
+        frame = feed.frame_at(seconds)
+    assert frame
+    return frame.pixels

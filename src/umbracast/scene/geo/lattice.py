@@ -16,6 +16,13 @@ def as_transform(value: object) -> Floats:
     return values.frozen(given.reshape(2, 3), float)
 
 
+def covering(box: Floats, step: Floats) -> tuple[Floats, tuple[int, int]]:
+    """The transform and shape of cells over a box, from north to south, with edges on multiples of `step`."""
+    (west, south), (east, north) = np.floor(box[0] / step + 1e-9), np.ceil(box[1] / step - 1e-9)
+    transform = np.array([[1, 0, west], [0, -1, north]]) * step[:, None]
+    return transform, (max(int(north - south), 1), max(int(east - west), 1))
+
+
 def centres(transform: Floats, rows: ArrayLike, columns: ArrayLike) -> Floats:
     """x and y (..., 2)."""
     cells = np.stack(np.broadcast_arrays(columns, rows), -1) + 0.5

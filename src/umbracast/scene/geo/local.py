@@ -55,6 +55,11 @@ class Local:
         """Metres in a unit of x and of y."""
         return np.asarray(np.linalg.norm(self._linear, axis=0))
 
+    @property
+    def map_units(self) -> Floats:
+        """The same for laying out cells, which on a map grid follow its own metres."""
+        return np.ones(2) if earth.in_metres(self.crs, *self._origin) else self.stretch
+
     def points(self, positions: Floats) -> Floats:
         """From the scene's CRS; (..., 2) or (..., 3)."""
         if not self.crs:

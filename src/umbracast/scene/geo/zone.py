@@ -24,12 +24,19 @@ def _shape(value: object) -> Any:
     return shape
 
 
+def _density(value: object) -> float | str:
+    return value if isinstance(value, str) else values.number(0)(value)
+
+
 @dataclass(eq=False)
 class Zone(Tracked):
     #: In the scene's coordinates: corners (N, 2), or a Shapely or GeoJSON polygon.
     shape: Checked[Any] = Checked(_shape)
     name: Checked[str] = Checked(values.instance_of(str), "Zone")
     _: KW_ONLY
+    #: For coverage: the pixels a metre, or the level's name, that this share of its open ground must have.
+    density: Checked[float | str | None] = Checked(values.optional(_density), None)
+    share: Checked[float] = Checked(values.share, 1.0)
 
     @property
     def rings(self) -> list[Floats]:

@@ -1,0 +1,68 @@
+"""Coverage beside Embree, which is handed only the rays inside the views; and the other camera jobs."""
+
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import umbracast as uc
+from benchmarks import scenes
+from benchmarks.timing import row
+from benchmarks.visibility import embree
+
+
+def street_cameras(rng, **lens):
+    spots = np.c_[rng.integers(-15, 15, (24, 2)) * 30 + 15, rng.uniform(7, 12, 24)]
+    return [
+        uc.Camera.from_datasheet(spot, *rng.uniform((0, -20), (360, -5)), size=(1920, 1080), **lens)
+        for spot in spots
+    ]
+
+
+def rows():
+    warnings.simplefilter("ignore", uc.UmbracastWarning)
+    town, view = scenes.town()
+    scene, caster = uc.Scene([uc.Mesh(town.vertices, town.faces)]), embree(town.vertices, town.faces)
+    for name, lens in ("distorting", {"hfov": 103, "vfov": 55}), ("plain", {"hfov": 90}):
+        cameras = street_cameras(np.random.default_rng(7), **lens)
+        ours = partial(uc.coverage, scene, cameras, resolution=1)
+        plan = ours()
+        points = plan.grid.points(1.6, ~plan.count.mask)
+        inside = [points[camera.frames(camera.project(points))] for camera in cameras]
+        rays = [
+            np.c_[some, camera.position - some].astype("f4")
+            for camera, some in zip(cameras, inside, strict=True)
+        ]
+
+        def peer(rays=rays):
+            return [caster.test_occlusions(some, 0.0, 1.0) for some in rays]
+
+        yield row(f"Town: coverage of 24 {name} cameras, 1M cells", ours, peer, "Embree", 5, 1)
+    yield row("The same, with the blind spots' causes", lambda: ours().cause, peer, "Embree", 5, 1)
+    yield row(
+        "The same, in a new scene: with its tree and ground",
+        lambda: uc.coverage(uc.Scene(scene.meshes), cameras, resolution=1),
+        rounds=3,
+        warm_ups=0,
+    )
+
+    points = uc.pick(scene, view, np.random.default_rng(8).uniform((200, 350), (1100, 700), (8, 2))).points
+    yield row(
+        "Calibrate from 8 pairs",
+        partial(uc.calibrate, view.project(points), points, view.size),
+        rounds=5,
+        warm_ups=1,
+    )
+    photo = uc.render(scene, view)
+    yield row(
+        "Draw the town's edges on a 720p photo",
+        partial(uc.draw_edges, scene, view, photo),
+        rounds=3,
+        warm_ups=0,
+    )
+    scene.add(uc.Projector(view, photo))
+    with tempfile.TemporaryDirectory() as folder:
+        save = partial(uc.Orthophoto(scene, 0.25, bounds=(-500, -500, 500, 500)).save, Path(folder, "a.tif"))
+        yield row("Town: an orthophoto of 4000², as a GeoTIFF", save, rounds=3, warm_ups=0)

@@ -1,0 +1,1 @@
+"""What real cameras cover, and how they line up with a model."""

@@ -1,0 +1,51 @@
+"""`umbracast ortho`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import umbracast as uc
+from umbracast.cli.opening import Opening, opens_files
+from umbracast.cli.options import Bounds, Fps, Time, option
+
+_STILL_SIDE, _MOVIE_SIDE = 4000, 1400
+
+
+@opens_files
+def ortho(
+    opening: Opening,
+    output: Annotated[
+        Path | None, option("FILE", "A .tif, .png, .mp4 or .gif. By default a .tif here.", "--output", "-o")
+    ] = None,
+    resolution: Annotated[float | None, option("METRES", "The side of a pixel.")] = None,
+    bounds: Bounds = None,
+    time: Time = 0.0,
+    duration: Annotated[
+        float | None, option("SECONDS", "A movie's length. By default the longest video's.")
+    ] = None,
+    fps: Fps = 25,
+) -> None:
+    """Blend the scene's projectors into a picture from straight above, with nodata where none reaches."""
+    from umbracast.cli import outputs, setup
+    from umbracast.io.files import output_suffix
+    from umbracast.io.images import flatten
+    from umbracast.io.movies import MOVIE_SUFFIXES
+    from umbracast.render.orthophoto import SUFFIXES
+
+    output = output or Path(f"{opening.name}-ortho.tif")
+    is_movie = output_suffix(output, (*SUFFIXES, *MOVIE_SUFFIXES)) in MOVIE_SUFFIXES
+    with setup.guarding_inputs(output):
+        scene = opening.load()
+    side = _MOVIE_SIDE if is_movie else _STILL_SIDE
+    photo = uc.Orthophoto(scene, resolution, bounds=opening.bounds(bounds), side=side)
+    typer.echo(f"{photo.size[0]:,} x {photo.size[1]:,} pixels of {photo.resolution:g} m")
+
+    def on_black(moment: float) -> Any:
+        return flatten(photo.picture(moment), "black")
+
+    if is_movie:
+        outputs.save_movie(photo.renderer, scene, time, duration, fps, output, on_black)
+    else:
+        photo.save(output, time)
+    typer.echo(f"Wrote {output}")
