@@ -64,7 +64,7 @@ class _Map:
         width, height = size / max(size / ((7.5, 9) if count == 1 else (8, 4) if stacked else (4.6, 7)))
         left, legend, top = 1.15, 2.1, 0.9 + 0.3 * (count > 1)
         tallest = max(len(panel.labels) for panel in chart.panels)
-        step = np.array([width + legend, max(height, 0.22 * tallest + 1.5) + 0.8])
+        step = np.array([width + legend, max(height, 0.2 * tallest + 2) + 0.8])
         across = max(left + step[0] * (1 if stacked else count), 9)
         notes = textwrap.wrap(chart.notes, int((across - left) * 15))
         down = top + step[1] * (count if stacked else 1) + 0.17 * len(notes)
@@ -81,6 +81,7 @@ class _Map:
             axes.tick_params(labelsize=8, labelleft=stacked or not index)
             axes.set_ylabel(axes.get_ylabel() * (stacked or not index))
             self._north_arrow(axes, step[1] - 0.8)
+            self._scale_bar(axes, (step[1] - 0.8) / height)
 
     def _draw(self, axes: Axes, panel: Panel) -> None:
         heights, transform, crs = self._sheet.heights, self._sheet.transform, self._sheet.crs
@@ -121,21 +122,20 @@ class _Map:
             borderaxespad=0.4,
             fontsize=9,
         )
-        self._scale_bar(axes)
 
-    def _scale_bar(self, axes: Axes) -> None:
-        length = space.round_length(float(np.ptp(self._box[:, 0]) * self._stretch[0]) / 6)
+    def _scale_bar(self, axes: Axes, heights_down: float) -> None:
+        length = space.round_length(float(np.ptp(self._box[:, 0]) * self._stretch[0]) / 7)
         label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
         across, up = length / self._stretch
-        axes.add_artist(
-            AnchoredSizeBar(axes.transData, across, label, "lower left", 0.5, 0.8, 4, size_vertical=up / 30)
-        )
+        place = {"bbox_to_anchor": (1, 1 - heights_down), "bbox_transform": axes.transAxes, "frameon": False}
+        bar = AnchoredSizeBar(axes.transData, across, label, "lower left", 0, 1, 4, size_vertical=up / 25, **place)
+        axes.add_artist(bar)
 
     def _north_arrow(self, axes: Axes, inches_down: float) -> None:
         north = space.unit(
             np.linalg.inv(self._metres) @ space.bearing(self._chart.north, 0)[:2] * self._stretch
         )
-        middle = np.array([45, 30 - 72 * inches_down])
+        middle = np.array([35, 65 - 72 * inches_down])
         arrow = {"arrowstyle": "<|-", "color": "black", "linewidth": 1.5}
         corner = OffsetFrom(axes, (1, 1))
         axes.annotate(
