@@ -128,7 +128,9 @@ class _Map:
         label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
         across, up = length / self._stretch
         place = {"bbox_to_anchor": (1, 1 - heights_down), "bbox_transform": axes.transAxes, "frameon": False}
-        bar = AnchoredSizeBar(axes.transData, across, label, "lower left", 0, 1, 4, size_vertical=up / 25, **place)
+        bar = AnchoredSizeBar(
+            axes.transData, across, label, "lower left", 0, 1, 4, size_vertical=up / 25, **place
+        )
         axes.add_artist(bar)
 
     def _north_arrow(self, axes: Axes, inches_down: float) -> None:

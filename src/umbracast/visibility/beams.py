@@ -1,4 +1,4 @@
-"""Walks the beam between a source and a tile of points through the tree, and finds which are hidden."""
+"""What the kernels share: the scene, working memory, and a beam's walk through the tree."""
 
 from typing import Any, NamedTuple
 
@@ -8,35 +8,14 @@ from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.compiling import inlined
 from umbracast.visibility.cutouts import Cutouts, is_solid
 from umbracast.visibility.hierarchy import Tree, aligned
-from umbracast.visibility.lanes import (
-    WIDTH,
-    bit_count,
-    first_bit,
-    greater,
-    least,
-    lesser,
-    most,
-    spread,
-    where,
-)
-from umbracast.visibility.shadows import (
-    PLANE_ROWS,
-    Source,
-    Tolerances,
-    Vector,
-    beam_from,
-    children_in,
-    in_shadow,
-    rows_at,
-    shadows_over,
-)
+from umbracast.visibility.lanes import WIDTH, first_bit, least, most, where
+from umbracast.visibility.shadows import PLANE_ROWS, Beam, Source, Vector, children_in, in_shadow, rows_at
 
-GROUPS = 4
-TILE = GROUPS * WIDTH
-#: A stack holds at most fifteen entries for each level of the tree.
-STACK = 2048
-NO_LIMIT = 1 << 60
-_FAR = np.float32(1e30)
+#: A tile is sixteen groups of sixteen points.
+TILE = WIDTH * WIDTH
+FAR = np.float32(1e30)
+_LANE_BITS = (1 << WIDTH) - 1
+_DEEPEST = 256
 
 
 class World(NamedTuple):
@@ -55,128 +34,96 @@ class World(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
-    #: Rows x, y and z for each group of sixteen points, and the same for their normals.
+    #: Rows x, y and z for each group of points, and the same for their normals.
     points: Floats
     normals: Floats
+    #: With a lane for each group: the middle of its box, and half its size.
+    boxes: Floats
     counts: Floats
     #: For each group, a bit for each point that may still be seen.
     live: Integers
-    single: Integers
     planes: Floats
+    #: For each level of the tree: a node, above a bit for each child that is still to be visited.
     stack: Integers
 
 
 def scratch() -> Scratch:
-    rows = (aligned((count, WIDTH)) for count in (3 * GROUPS, 3 * GROUPS, GROUPS))
-    live, single = np.zeros((2, GROUPS), np.int64)
-    return Scratch(
-        next(rows),
-        next(rows),
-        next(rows),
-        live,
-        single,
-        aligned((PLANE_ROWS, WIDTH)),
-        np.zeros(STACK, np.int32),
+    points, normals, boxes, counts, planes = (
+        aligned((count, WIDTH)) for count in (3 * WIDTH, 3 * WIDTH, 6, WIDTH, PLANE_ROWS)
     )
-
-
-@inlined
-def box_of(points: Floats, live: Integers, first: int, end: int) -> tuple[Vector, Vector]:
-    x0 = y0 = z0 = spread(_FAR)
-    x1 = y1 = z1 = spread(-_FAR)
-    for group in range(first, end):
-        bits, (x, y, z) = live[group], rows_at(points, 3 * group)
-        x0, y0, z0 = (
-            where(bits, lesser(x0, x), x0),
-            where(bits, lesser(y0, y), y0),
-            where(bits, lesser(z0, z), z0),
-        )
-        x1, y1, z1 = (
-            where(bits, greater(x1, x), x1),
-            where(bits, greater(y1, y), y1),
-            where(bits, greater(z1, z), z1),
-        )
-    return (least(x0), least(y0), least(z0)), (most(x1), most(y1), most(z1))
-
-
-@inlined
-def _strike(
-    tree: Tree, cutouts: Cutouts, leaf: int, casting: int, work: Scratch, live: Integers, first: int, end: int
-) -> int:
-    """Clears the bits of points in the shadows of these triangles, and returns how many are left."""
-    left = 0
-    for group in range(first, end):
-        bits, rest, points = live[group], casting, rows_at(work.points, 3 * group)
-        while rest and bits:
-            lane = first_bit(rest)
-            rest &= rest - 1
-            hidden = in_shadow(work.planes, lane, points) & bits
-            if len(cutouts.sheet_of) and tree.triangles[leaf, lane] < len(cutouts.sheet_of):
-                doubtful = hidden
-                while doubtful:
-                    at = first_bit(doubtful)
-                    doubtful &= doubtful - 1
-                    x, y, z = (
-                        work.points[3 * group, at],
-                        work.points[3 * group + 1, at],
-                        work.points[3 * group + 2, at],
-                    )
-                    if not is_solid(cutouts, tree.triangles[leaf, lane], work.planes, lane, x, y, z):
-                        hidden ^= 1 << at
-            bits ^= hidden
-        live[group] = bits
-        left += bit_count(bits)
-    return left
-
-
-@inlined
-def walk(
-    world: World,
-    source: Source,
-    tolerances: Tolerances,
-    slack: Any,
-    work: Scratch,
-    live: Integers,
-    first: int,
-    end: int,
-    left: int,
-    budget: int,
-    hint: int,
-) -> tuple[int, int]:
-    """Clears the bits of hidden points in these groups. Returns the budget left, and a new hint.
-
-    The budget counts leaves, and is below 0 if it gave up. The hint is a leaf that hid the last tile,
-    and so is worth trying first.
-    """
-    tree, cutouts, stack = world.tree, world.cutouts, work.stack
-    stack[0], stack[1], depth = 0, hint, 2 if hint else 1
-    boxed, hint = 4 * left, 0
-    low = high = (_FAR, _FAR, _FAR)
-    beam, end_of_beam = beam_from(low, high, source, slack), np.float32(1) if source[3] else _FAR
-    while depth:
-        if 3 * left <= 2 * boxed:  # the beam narrows as points drop out
-            low, high = box_of(work.points, live, first, end)
-            beam, boxed = beam_from(low, high, source, 4 * slack), left
-        depth -= 1
-        entry = stack[depth]
-        if entry >= 0:
-            touched, _ = children_in(tree, entry, beam, end_of_beam)
-            while touched:
-                stack[depth] = tree.children[entry, first_bit(touched)]
-                depth, touched = depth + 1, touched & (touched - 1)
-            continue
-        casting = shadows_over(tree, ~entry, source, low, high, tolerances, slack, work.planes)
-        if casting:
-            left = _strike(tree, cutouts, ~entry, casting, work, live, first, end)
-            if not left:
-                return budget, entry
-        budget -= 1
-        if budget < 0:
-            return budget, 0
-    return budget, hint
+    return Scratch(
+        points, normals, boxes, counts, np.zeros(WIDTH, np.int64), planes, np.zeros(_DEEPEST, np.int64)
+    )
 
 
 @inlined
 def first_bits(count: int) -> int:
     """A group's bits for the first `count` points, which may be more than it holds."""
     return (1 << min(count, WIDTH)) - 1
+
+
+@inlined
+def box_of(bits: int, low: Vector, high: Vector) -> tuple[Vector, Vector]:
+    """Around the chosen lanes."""
+    return (
+        (least(where(bits, low[0], FAR)), least(where(bits, low[1], FAR)), least(where(bits, low[2], FAR))),
+        (
+            most(where(bits, high[0], -FAR)),
+            most(where(bits, high[1], -FAR)),
+            most(where(bits, high[2], -FAR)),
+        ),
+    )
+
+
+@inlined
+def end_of(source: Source) -> Any:
+    return np.float32(1) if source[3] else FAR
+
+
+@inlined
+def entered(tree: Tree, node: int, beam: Beam, end: Any, stack: Integers, depth: int) -> int:
+    """Stacks the node's children that are in the beam, and returns the new depth."""
+    touched = children_in(tree, node, beam, end)
+    stack[np.uint64(depth)] = node << WIDTH | touched
+    return depth + (touched != 0)
+
+
+@inlined
+def popped(stack: Integers, depth: int) -> tuple[int, int]:
+    """The next child's slot, which is sixteen times its node and its lane, and the new depth."""
+    top = stack[np.uint64(depth - 1)]
+    rest = top & top - 1
+    stack[np.uint64(depth - 1)] = rest
+    return top >> WIDTH << 4 | first_bit(top), depth - (rest & _LANE_BITS == 0)
+
+
+@inlined
+def child_at(tree: Tree, slot: int) -> Any:
+    return np.int64(tree.children[np.uint64(slot >> 4), np.uint64(slot & 15)])
+
+
+@inlined
+def next_leaf(tree: Tree, beam: Beam, end: Any, stack: Integers, depth: int) -> tuple[int, int]:
+    """The next leaf in the beam, or -1, and the new depth."""
+    while depth:
+        slot, depth = popped(stack, depth)
+        child = child_at(tree, slot)
+        if child < 0:
+            return ~child, depth
+        depth = entered(tree, child, beam, end, stack, depth)
+    return -1, 0
+
+
+@inlined
+def shaded(world: World, leaf: int, lane: int, work: Scratch, group: int, bits: int) -> Any:
+    """Which of these points of a group one of a leaf's triangles hides, once its planes are set up."""
+    hidden = in_shadow(work.planes, lane, rows_at(work.points, 3 * group)) & bits
+    if len(world.cutouts.sheet_of):
+        doubtful = hidden
+        while doubtful:
+            at = first_bit(doubtful)
+            doubtful &= doubtful - 1
+            point = work.points[3 * group, at], work.points[3 * group + 1, at], work.points[3 * group + 2, at]
+            if not is_solid(world.cutouts, world.tree.triangles[leaf, lane], work.planes, lane, *point):
+                hidden ^= 1 << at
+    return hidden

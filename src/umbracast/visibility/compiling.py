@@ -1,13 +1,27 @@
 """How kernels are compiled."""
 
+import functools
+import os
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    """Named after all the kernels' source. Numba would miss a change in a file that a kernel calls."""
+    source = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    return Path(
+        os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("umbracast"), f"kernels-{zlib.crc32(source):08x}"
+    )
 
 
 def kernel(function: Function) -> Function:
@@ -15,7 +29,11 @@ def kernel(function: Function) -> Function:
 
     Kernels allocate nothing, so they can do without reference counts, which would cost more than their sums.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def inlined(function: Function) -> Function:

@@ -15,12 +15,15 @@ from umbracast.visibility.beams import TILE, World, scratch
 from umbracast.visibility.cluster import Cluster
 from umbracast.visibility.curve import Keys
 from umbracast.visibility.fans import fan_order, fan_rows, open_fans
+from umbracast.visibility.rays import count_rays
 from umbracast.visibility.tiles import SCATTERED, count_tiles
 
 #: A job's points times viewpoints: some tens of milliseconds.
-_JOB_PAIRS, _MOST_JOB_VIEWPOINTS = 1 << 19, 256
+_JOB_PAIRS, _MOST_JOB_VIEWPOINTS = 1 << 20, 256
 #: Fewer directions than this lie too far apart for fans.
 _FEWEST_FANNED = 96
+#: What a point costs in a fan and as a single ray, in the leaves that a tile could visit instead.
+_FAN_LEAVES, _RAY_LEAVES = 0.2, 0.8
 #: The jobs that travel together to a worker, and the fewest such parcels that are worth having.
 _PARCEL_JOBS, _FEWEST_PARCELS = 256, 32
 _TESTING = "Testing lines of sight"
@@ -62,11 +65,11 @@ def count(
     fanned = len(rows) >= _FEWEST_FANNED and not rows[:, 3].any()
     if fanned:
         rows = rows[fan_order(rows[:, :3])]
-    pairs = min(_JOB_PAIRS, max(len(points) * len(rows) // 64, 1 << 14))
+    pairs = min(_JOB_PAIRS, max(len(points) * len(rows) // 24, 1 << 14))
     batches = [
         rows[first : first + _MOST_JOB_VIEWPOINTS] for first in range(0, len(rows), _MOST_JOB_VIEWPOINTS)
     ]
-    query = Query(points, normals, keys, mask, batches, max(pairs // len(batches[0]), TILE), fanned)
+    query = Query(points, normals, keys, mask, batches, max(pairs // len(batches[0]), TILE // 2), fanned)
     if cluster is None:
         return _tally(world, query)
 
@@ -105,16 +108,22 @@ def _tally(world: World, query: Query) -> Integers:
         start, rows = job // len(batches) * query.stretch, batches[job % len(batches)].copy()
         keys = query.keys[start : start + query.stretch].copy()
         order = start + np.arange(len(keys)) if query.gathered else keys & query.mask
-        counts, hints = np.empty(len(keys), np.int32), np.zeros(len(rows), np.int32)
-        count_tiles(world, points, normals, keys, order, rows, query.fanned, hints, scratch(), counts)
-        if query.fanned and (left := counts == SCATTERED).any():
-            counts[left] = np.bitwise_count(_fans(world, points, normals, order[left], rows[:, :3])).sum(1)
+        counts, hints, work = np.empty(len(keys), np.int32), np.full(len(rows), -1), scratch()
+        rival = _FAN_LEAVES if query.fanned else _RAY_LEAVES
+        count_tiles(world, points, normals, keys, order, rows, rival, hints, work, counts)
+        if len(left := np.flatnonzero(counts == SCATTERED)):
+            if query.fanned:
+                found = np.bitwise_count(_fans(world, points, normals, order[left], rows[:, :3])).sum(1)
+            else:
+                found, hints[:] = np.empty(len(left), np.int32), -1
+                count_rays(world, points, normals, order[left], rows, hints, work, found)
+            counts[left] = found
         return order, counts
 
     total = np.zeros(len(points), np.int32)
     work = range(math.ceil(len(points) / query.stretch) * len(batches))
     for order, counts in jobs.run(count_some, work, _TESTING):
-        total[order] += counts
+        total[order] = counts + total[order] if len(batches) > 1 else counts
     return total
 
 

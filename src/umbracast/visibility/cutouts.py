@@ -31,6 +31,8 @@ def _wrapped(index: int, size: int, wrap: int) -> int:
 @inlined
 def is_solid(cutouts: Cutouts, triangle: int, planes: Floats, lane: int, x: Any, y: Any, z: Any) -> bool:
     """Whether the triangle is there where the line from a point in its shadow crosses it."""
+    if triangle >= len(cutouts.sheet_of):
+        return True
     u = v = alpha = total = 0.0
     for corner in range(3):  # the plane of the opposite edge measures each corner's share
         row = 4 * corner

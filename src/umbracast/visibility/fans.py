@@ -5,15 +5,17 @@ the source, and its tile is made of one target beyond the scene for each directi
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from umbracast.scene.values import Floats, Integers
-from umbracast.visibility.beams import NO_LIMIT, Scratch, World, first_bits, walk
-from umbracast.visibility.compiling import kernel
+from umbracast.visibility.beams import Scratch, World, box_of, entered, first_bits, next_leaf, shaded
+from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.hierarchy import aligned
-from umbracast.visibility.lanes import WIDTH, bit_count, fused, store
-from umbracast.visibility.shadows import STEP, in_front, rows_at
+from umbracast.visibility.lanes import WIDTH, first_bit, fused, store
+from umbracast.visibility.rays import blocker_of, point_at
+from umbracast.visibility.shadows import STEP, Source, beam_from, cast_shadows, in_front, rows_at, touching
 
 #: A fan that meets more leaves than this is slower than its sixteen single rays.
 _WIDEST = 64
@@ -43,6 +45,34 @@ def fan_rows(directions: Floats) -> Floats:
     return rows
 
 
+@inlined
+def _walk(
+    world: World, source: Source, bits: int, slack: Any, work: Scratch, hint: int
+) -> tuple[int, int, bool]:
+    """The targets that are left, the leaf that hid the last or -1, and whether it gave up."""
+    tolerances, targets = (np.float32(0), np.float32(world.tolerance)), rows_at(work.points, 0)
+    low, high = box_of(bits, targets, targets)
+    beam, leaf, depth = beam_from(low, high, source, 4 * slack), hint, -1
+    middle = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, (low[2] + high[2]) / 2
+    half = middle[0] - low[0] + 4 * slack, middle[1] - low[1] + 4 * slack, middle[2] - low[2] + 4 * slack
+    for _ in range(_WIDEST):
+        casting = 0
+        if leaf >= 0:
+            casting = cast_shadows(world.tree, leaf, source, tolerances, slack, work.planes)
+            casting &= touching(work.planes, middle, half)
+        while casting:
+            bits ^= shaded(world, leaf, first_bit(casting), work, 0, bits)
+            casting &= casting - 1
+        if not bits:
+            return 0, leaf, False
+        if depth < 0:
+            depth = entered(world.tree, 0, beam, np.float32(1), work.stack, 0)
+        leaf, depth = next_leaf(world.tree, beam, np.float32(1), work.stack, depth)
+        if leaf < 0:
+            break
+    return bits, -1, leaf >= 0
+
+
 @kernel
 def open_fans(
     world: World,
@@ -55,30 +85,30 @@ def open_fans(
     clear: Integers,
 ) -> None:
     """Writes a bit for each of the points in `order`, and each of `count` directions from `fan_rows`."""
-    tolerances, live = (np.float32(0), np.float32(world.tolerance)), work.live
     for row in range(len(order)):
-        index, hint = order[row], 0
-        x = np.float32(points[index, 0] - world.origin[0, 0])
-        y = np.float32(points[index, 1] - world.origin[0, 1])
-        z = np.float32(points[index, 2] - world.origin[0, 2])
-        beyond = np.float32(1.1 * (world.reach + max(abs(x), max(abs(y), abs(z)))))
-        source, slack = (x, y, z, np.float32(1)), np.float32(4 * STEP * beyond)
+        x, y, z = at = point_at(points, order[row], world.origin[0])
+        beyond, hint = np.float32(1.1 * (world.reach + max(abs(x), max(abs(y), abs(z))))), -1
         for group in range(clear.shape[1]):
-            way, waiting = rows_at(ways, 3 * group), first_bits(count - group * WIDTH)
+            way, bits = rows_at(ways, 3 * group), first_bits(count - group * WIDTH)
             if len(normals):
-                waiting &= in_front((normals[index, 0], normals[index, 1], normals[index, 2]), way)
+                bits &= in_front(point_at(normals, order[row], world.origin[1]), way)
             store(work.points, 0, fused(way[0], beyond, x))
             store(work.points, 1, fused(way[1], beyond, y))
             store(work.points, 2, fused(way[2], beyond, z))
-            found, taken, budget = 0, waiting, _WIDEST
-            while waiting:  # all at once, and if that gives up, one by one
-                live[0], waiting = taken, waiting ^ taken
-                budget, hint = walk(
-                    world, source, tolerances, slack, work, live, 0, 1, bit_count(taken), budget, hint
+            gave_up = False
+            if bits:
+                bits, hint, gave_up = _walk(
+                    world, (x, y, z, np.float32(1)), bits, np.float32(4) * STEP * beyond, work, hint
                 )
-                if budget < 0:
-                    waiting = live[0]
-                else:
-                    found |= live[0]
-                taken, budget = waiting & -waiting, NO_LIMIT
-            clear[row, group] = found
+            doubtful = bits * gave_up
+            while doubtful:
+                lane = first_bit(doubtful)
+                doubtful &= doubtful - 1
+                sun = (
+                    ways[3 * group, lane],
+                    ways[3 * group + 1, lane],
+                    ways[3 * group + 2, lane],
+                    np.float32(0),
+                )
+                bits ^= (blocker_of(world, at, sun, work, -1) >= 0) << lane
+            clear[row, group] = bits

@@ -8,7 +8,7 @@ import numpy as np
 from umbracast.scene import space
 from umbracast.scene.values import Floats
 from umbracast.visibility.compiling import inlined
-from umbracast.visibility.lanes import root
+from umbracast.visibility.lanes import root, spread
 from umbracast.visibility.shadows import Source, Vector, dot
 
 #: A row starts with the source. The limits that follow count only if `_LIMITED` is set.
@@ -62,19 +62,18 @@ def is_limited(rows: Floats, index: int) -> Any:
 
 
 @inlined
-def in_field(rows: Floats, index: int, points: Vector) -> Any:
+def in_field(rows: Floats, index: int, points: Vector, margin: Any) -> Any:
+    """Whether each point is in it, or with a `margin`, whether any within that distance may be."""
     if not is_limited(rows, index):
         return -1
     x, y, z = points[0] - rows[index, 0], points[1] - rows[index, 1], points[2] - rows[index, 2]
-    level = x * x + y * y
+    level, leeway = x * x + y * y, spread(margin) * 2  # an offset moves each side of a test
     distance = root(level + z * z)
-    inside = rows[index, _RANGE] >= distance
-    inside &= (
-        x * rows[index, _SECTOR] + y * rows[index, _SECTOR + 1] >= root(level) * rows[index, _SECTOR + 2]
-    )
+    inside = leeway + rows[index, _RANGE] >= distance
+    if rows[index, _SECTOR + 2] > _ANY_ANGLE:
+        ahead = dot((rows[index, _SECTOR], rows[index, _SECTOR + 1], 0), (x, y, z), leeway)
+        inside &= ahead >= root(level) * rows[index, _SECTOR + 2]
     for at in range(_CONES, WEIGHT, 4):
-        inside &= (
-            dot((rows[index, at], rows[index, at + 1], rows[index, at + 2]), (x, y, z), 0)
-            >= distance * rows[index, at + 3]
-        )
+        ahead = dot((rows[index, at], rows[index, at + 1], rows[index, at + 2]), (x, y, z), leeway)
+        inside &= ahead >= distance * rows[index, at + 3]
     return inside

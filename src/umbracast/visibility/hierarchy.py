@@ -163,6 +163,12 @@ def _branch(
             parts[longest, 1] = parts[part_count, 0] = _cut(keys, bounds, start, end, costs)
             parts[part_count, 1] = end
             part_count += 1
+        # The largest triangles come last in the run. They go first, as they are the likeliest to hide.
+        for part in range(1, part_count):
+            while part and parts[part - 1, 0] < parts[part, 0]:
+                for side in range(2):
+                    parts[part - 1, side], parts[part, side] = parts[part, side], parts[part - 1, side]
+                part -= 1
         for part in range(WIDTH):
             start, end = parts[part, 0], parts[part, 1]
             if part >= part_count:

@@ -198,7 +198,7 @@ def _peak(peaks: Floats, rows: Axis, along: Axis, k: int, first: int, last: int)
 
 @inlined
 def _is_in_field(field: Floats, east: float, north: float, up: float) -> Any:
-    return in_field(field, 0, (spread(east), spread(north), spread(up))) & 1
+    return in_field(field, 0, (spread(east), spread(north), spread(up)), 0) & 1
 
 
 @kernel

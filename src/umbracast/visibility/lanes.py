@@ -123,6 +123,17 @@ def load(_: Any, array: Any, row: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def element(_: Any, array: Any, row: Any, lane: Any) -> Any:
+    """One number of such a row, with none of an index's checks."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, signature, values), ir.FloatType().as_pointer())
+        return builder.load(builder.gep(first, [values[2]]))
+
+    return types.float32(array, row, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)

@@ -15,6 +15,8 @@ from umbracast.visibility.shadows import STEP
 
 #: A job's rays: some tens of milliseconds.
 _JOB_RAYS = 1 << 15
+#: Most points lie on the ground, where slopes should not break tiles up.
+_FLATTEN = 8
 #: Counts are summed as float32, which holds this many bits.
 MOST_BITS = 24
 
@@ -42,7 +44,9 @@ class Occluders:
         sample = space.box_of(points[:: len(points) // 2000 + 1])
         roomy = self._bounds + np.array([[-2], [2]]) * self._reach
         keys, mask = sorted_keys(
-            points, np.clip(sample + np.array([[-0.05], [0.05]]) * np.ptp(sample, axis=0), *roomy)
+            points,
+            np.clip(sample + np.array([[-0.05], [0.05]]) * np.ptp(sample, axis=0), *roomy),
+            flatten=_FLATTEN,
         )
         fields = fields.copy()
         fields[:, :3] -= fields[:, 3:4] * self.origin
@@ -70,13 +74,8 @@ class Occluders:
 
         def cast_some(first: int) -> None:
             part = slice(first, first + _JOB_RAYS)
-            local, ways = starts[part] - self.origin, np.array(directions[part], float, order="C")
-            # A ray from far away starts nearer, where float32 is still as fine as the scene needs.
-            skipped = np.maximum(-np.einsum("ij,ij->i", local, ways) - 2 * self._reach, 0)
-            distances[part] -= skipped
-            near = np.ascontiguousarray(local + skipped[:, None] * ways)
-            cast_rays(self.world, near, ways, scratch(), distances[part], triangles[part])
-            distances[part] += skipped
+            some, ways = map(counting.read_only, (starts[part], directions[part]))
+            cast_rays(self.world, some, ways, scratch(), distances[part], triangles[part])
 
         for _ in jobs.run(cast_some, range(0, len(starts), _JOB_RAYS), "Casting rays"):
             pass

@@ -1,63 +1,126 @@
-"""What a ray hits first, by the same triangle test."""
+"""Single rays, by the same triangle test: whether one is clear, and what it hits first."""
+
+from typing import Any
 
 import numpy as np
 
 from umbracast.scene.values import Floats, Integers
-from umbracast.visibility.beams import Scratch, World
-from umbracast.visibility.compiling import kernel
+from umbracast.visibility.beams import Scratch, World, end_of, entered, next_leaf
+from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.cutouts import is_solid
+from umbracast.visibility.fields import WEIGHT, in_field, source_of
 from umbracast.visibility.hierarchy import LEAF_ROWS
-from umbracast.visibility.lanes import first_bit
-from umbracast.visibility.shadows import beam_from, children_in, shadows_over, slack_for
+from umbracast.visibility.lanes import element, first_bit, spread
+from umbracast.visibility.shadows import Source, Vector, beam_from, cast_shadows, in_front, shading, slack_for
+
+
+@inlined
+def point_at(values: Floats, index: int, origin: Floats) -> Vector:
+    return (
+        np.float32(values[index, 0] - origin[0]),
+        np.float32(values[index, 1] - origin[1]),
+        np.float32(values[index, 2] - origin[2]),
+    )
+
+
+@inlined
+def _hits(world: World, leaf: int, at: Vector, source: Source, slack: Any, work: Scratch) -> Any:
+    tolerances = np.float32(world.tolerance), np.float32(0)
+    rest = hits = cast_shadows(world.tree, leaf, source, tolerances, slack, work.planes) & shading(
+        work.planes, at
+    )
+    while rest and len(world.cutouts.sheet_of):
+        lane = first_bit(rest)
+        rest &= rest - 1
+        if not is_solid(world.cutouts, world.tree.triangles[leaf, lane], work.planes, lane, *at):
+            hits ^= 1 << lane
+    return hits
+
+
+@inlined
+def blocker_of(world: World, at: Vector, source: Source, work: Scratch, hint: int) -> int:
+    """A leaf that hides the point, or -1. The hint is one to try first, or -1."""
+    slack = slack_for(world.reach, at, at)
+    beam, end, leaf, depth = beam_from(at, at, source, 4 * slack), end_of(source), hint, -1
+    while leaf < 0 or not _hits(world, leaf, at, source, slack, work):
+        if depth < 0:
+            depth = entered(world.tree, 0, beam, end, work.stack, 0)
+        leaf, depth = next_leaf(world.tree, beam, end, work.stack, depth)
+        if leaf < 0:
+            break
+    return leaf
+
+
+@kernel
+def count_rays(
+    world: World,
+    points: Floats,
+    normals: Floats,
+    order: Integers,
+    fields: Floats,
+    hints: Integers,
+    work: Scratch,
+    counts: Integers,
+) -> None:
+    """As `count_tiles`, for points that share no more than a hint of what hid the last one."""
+    for row in range(len(order)):
+        at, count = point_at(points, order[row], world.origin[0]), 0
+        lanes = spread(at[0]), spread(at[1]), spread(at[2])
+        facing = point_at(normals, order[row], world.origin[1]) if len(normals) else at
+        for index in range(len(fields)):
+            source = source_of(fields, index)
+            toward = (
+                source[0] - lanes[0] * source[3],
+                source[1] - lanes[1] * source[3],
+                source[2] - lanes[2] * source[3],
+            )
+            if in_field(fields, index, lanes, 0) and (not len(normals) or in_front(facing, toward)):
+                hints[index] = blocker_of(world, at, source, work, hints[index])
+                count += int(fields[index, WEIGHT]) * (hints[index] < 0)
+        counts[row] = count
+
+
+@inlined
+def _nearest(
+    world: World, leaf: int, hits: int, start: Vector, way: Vector, nearest: float, found: int
+) -> tuple[float, int]:
+    leaves, row = world.tree.leaves, leaf * LEAF_ROWS
+    while hits:
+        lane = first_bit(hits)
+        hits &= hits - 1
+        gap = closing = 0.0
+        for axis in range(3):
+            normal = element(leaves, row + 9 + axis, lane)
+            gap += normal * (element(leaves, row + axis, lane) - start[axis])
+            closing += normal * way[axis]
+        if gap / closing < nearest:
+            nearest, found = gap / closing, world.tree.triangles[leaf, lane]
+    return nearest, found
 
 
 @kernel
 def cast_rays(
-    world: World,
-    starts: Floats,
-    directions: Floats,
-    work: Scratch,
-    distances: Floats,
-    triangles: Integers,
+    world: World, starts: Floats, directions: Floats, work: Scratch, distances: Floats, triangles: Integers
 ) -> None:
-    """`starts` are about the tree's origin, and `directions` are unit. `distances` come in as limits."""
-    tree, cutouts, stack = world.tree, world.cutouts, work.stack
-    tolerances = np.float32(world.tolerance), np.float32(0)
+    """`directions` are unit. `distances` come in as limits."""
     for ray in range(len(starts)):
-        x, y, z = np.float32(starts[ray, 0]), np.float32(starts[ray, 1]), np.float32(starts[ray, 2])
-        source = (
-            np.float32(directions[ray, 0]),
-            np.float32(directions[ray, 1]),
-            np.float32(directions[ray, 2]),
-            np.float32(0),
+        x, y, z = (
+            starts[ray, 0] - world.origin[0, 0],
+            starts[ray, 1] - world.origin[0, 1],
+            starts[ray, 2] - world.origin[0, 2],
         )
-        slack = slack_for(world.reach, (x, y, z), (x, y, z))
-        beam = beam_from((x, y, z), (x, y, z), source, 4 * slack)
-        nearest, found = distances[ray], -1
-        stack[0], depth = 0, 1
+        east, north, up = way = directions[ray, 0], directions[ray, 1], directions[ray, 2]
+        # A ray from far away starts nearer, where float32 is still as fine as the scene needs.
+        skipped = max(-(x * east + y * north + z * up) - 2 * world.reach, 0.0)
+        start = x + skipped * east, y + skipped * north, z + skipped * up
+        at = np.float32(start[0]), np.float32(start[1]), np.float32(start[2])
+        source = np.float32(east), np.float32(north), np.float32(up), np.float32(0)
+        slack = slack_for(world.reach, at, at)
+        beam, nearest, found = beam_from(at, at, source, 4 * slack), min(distances[ray] - skipped, 1e30), -1
+        depth = entered(world.tree, 0, beam, np.float32(nearest), work.stack, 0)
         while depth:
-            depth -= 1
-            entry = stack[depth]
-            if entry >= 0:
-                touched, _ = children_in(tree, entry, beam, np.float32(min(nearest, 1e30)))
-                while touched:
-                    stack[depth] = tree.children[entry, first_bit(touched)]
-                    depth, touched = depth + 1, touched & (touched - 1)
-                continue
-            # For a box that is one point, these are exactly the triangles whose shadows hold it.
-            hits = shadows_over(tree, ~entry, source, (x, y, z), (x, y, z), tolerances, slack, work.planes)
-            while hits:
-                lane, row = first_bit(hits), ~entry * LEAF_ROWS
-                hits &= hits - 1
-                gap = closing = 0.0
-                for axis in range(3):
-                    normal = tree.leaves[row + 9 + axis, lane]
-                    gap += normal * (tree.leaves[row + axis, lane] - starts[ray, axis])
-                    closing += normal * directions[ray, axis]
-                triangle = tree.triangles[~entry, lane]
-                if gap / closing < nearest and (
-                    triangle >= len(cutouts.sheet_of)
-                    or is_solid(cutouts, triangle, work.planes, lane, x, y, z)
-                ):
-                    nearest, found = gap / closing, triangle
-        distances[ray], triangles[ray] = nearest if found >= 0 else np.inf, found
+            leaf, depth = next_leaf(world.tree, beam, np.float32(nearest), work.stack, depth)
+            if leaf >= 0:
+                hits = _hits(world, leaf, at, source, slack, work)
+                nearest, found = _nearest(world, leaf, hits, start, way, nearest, found)
+        distances[ray], triangles[ray] = nearest + skipped if found >= 0 else np.inf, found

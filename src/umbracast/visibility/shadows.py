@@ -11,7 +11,19 @@ import numpy as np
 from umbracast.scene.values import Floats
 from umbracast.visibility.compiling import inlined
 from umbracast.visibility.hierarchy import LEAF_ROWS, NODE_ROWS, Tree
-from umbracast.visibility.lanes import Lanes, absolute, fused, greater, lesser, load, spread, store, with_sign
+from umbracast.visibility.lanes import (
+    Lanes,
+    absolute,
+    element,
+    fused,
+    greater,
+    lesser,
+    load,
+    spread,
+    store,
+    where,
+    with_sign,
+)
 
 Vector = tuple[Any, Any, Any]
 Source = tuple[Any, Any, Any, Any]
@@ -59,23 +71,26 @@ def _narrowed(
     enter: Lanes, leave: Lanes, limit: Lanes, side: tuple[Any, Any], outward: int
 ) -> tuple[Lanes, Lanes]:
     """A side of the beam must be past `limit`. Moving outward it gets there, and inward it leaves."""
-    when = (limit - side[0]) * side[1]
-    if side[1] * outward > 0:
-        return greater(enter, when), leave
-    return enter, lesser(leave, when)
+    when, gets_there = (limit - side[0]) * side[1], -int(side[1] * outward > 0)
+    return where(gets_there, greater(enter, when), enter), where(gets_there, leave, lesser(leave, when))
 
 
 @inlined
-def children_in(tree: Tree, node: int, beam: Beam, end: Any) -> tuple[int, Lanes]:
-    """Which of a node's children the beam touches before t = `end`, and when it enters each."""
+def _slab(
+    boxes: Floats, row: int, low: tuple[Any, Any], high: tuple[Any, Any], end: Any
+) -> tuple[Lanes, Lanes]:
+    enter, leave = _narrowed(spread(0), spread(end), load(boxes, row + 3), low, -1)
+    return _narrowed(enter, leave, load(boxes, row), high, 1)
+
+
+@inlined
+def children_in(tree: Tree, node: int, beam: Beam, end: Any) -> int:
+    """Which of a node's children the beam touches before t = `end`."""
     row, boxes = node * NODE_ROWS, tree.boxes
-    enter, leave = _narrowed(spread(0), spread(end), load(boxes, row + 3), beam[0], -1)
-    enter, leave = _narrowed(enter, leave, load(boxes, row + 4), beam[1], -1)
-    enter, leave = _narrowed(enter, leave, load(boxes, row + 5), beam[2], -1)
-    enter, leave = _narrowed(enter, leave, load(boxes, row), beam[3], 1)
-    enter, leave = _narrowed(enter, leave, load(boxes, row + 1), beam[4], 1)
-    enter, leave = _narrowed(enter, leave, load(boxes, row + 2), beam[5], 1)
-    return (leave * (1 + 4 * STEP) >= enter) & (load(boxes, row + 3) >= load(boxes, row)), enter
+    x, y = _slab(boxes, row, beam[0], beam[3], end), _slab(boxes, row + 1, beam[1], beam[4], end)
+    z = _slab(boxes, row + 2, beam[2], beam[5], end)
+    leave, enter = lesser(lesser(x[1], y[1]), z[1]), greater(greater(x[0], y[0]), z[0])
+    return (leave * (1 + 4 * STEP) >= enter) & (load(boxes, row + 3) >= load(boxes, row))  # type: ignore[no-any-return]
 
 
 @inlined
@@ -100,16 +115,11 @@ def _size(v: Vector) -> Lanes:
 
 
 @inlined
-def _keep(planes: Floats, row: int, normal: Vector, offset: Lanes, low: Vector, high: Vector) -> int:
-    """Stores planes, and says which of them have any of the box on their positive side."""
+def _keep(planes: Floats, row: int, normal: Vector, offset: Lanes) -> None:
     store(planes, row, normal[0])
     store(planes, row + 1, normal[1])
     store(planes, row + 2, normal[2])
     store(planes, row + 3, offset)
-    # The same sums as a point's, on the furthest corner, so that this never drops what a point would keep.
-    z = greater(fused(normal[2], low[2], offset), fused(normal[2], high[2], offset))
-    y = greater(fused(normal[1], low[1], z), fused(normal[1], high[1], z))
-    return greater(fused(normal[0], low[0], y), fused(normal[0], high[0], y)) >= 0  # type: ignore[no-any-return]
 
 
 @inlined
@@ -123,17 +133,10 @@ def _edge(a: Vector, b: Vector, source: Source, side: Lanes, slack: Any) -> tupl
 
 
 @inlined
-def shadows_over(
-    tree: Tree,
-    leaf: int,
-    source: Source,
-    low: Vector,
-    high: Vector,
-    tolerances: Tolerances,
-    slack: Any,
-    planes: Floats,
+def cast_shadows(
+    tree: Tree, leaf: int, source: Source, tolerances: Tolerances, slack: Any, planes: Floats
 ) -> int:
-    """Writes the planes of a leaf's triangles, and says which of their shadows may touch the box.
+    """Writes the planes of a leaf's triangles, and says which of them have a shadow.
 
     A triangle hides no point that lies in its plane, and hides nothing from a source that does.
     """
@@ -142,39 +145,104 @@ def shadows_over(
     height = dot(normal, (source[0], source[1], source[2]), offset * -source[3])
     side = with_sign(1, height)
     away = 0 - side
-    a = rows_at(tree.leaves, row)
+    _keep(planes, 12, (normal[0] * away, normal[1] * away, normal[2] * away), offset * side - tolerances[0])
+    a, b, c = rows_at(tree.leaves, row), rows_at(tree.leaves, row + 3), rows_at(tree.leaves, row + 6)
+    _keep(planes, 0, *_edge(b, c, source, side, slack))
+    _keep(planes, 4, *_edge(c, a, source, side, slack))
+    _keep(planes, 8, *_edge(a, b, source, side, slack))
     reach = max(abs(source[0]), max(abs(source[1]), abs(source[2])))
-    casting = absolute(height) > greater(
-        fused(absolute(offset), source[3], reach) * (2 * STEP), tolerances[1]
-    )
-    casting &= _keep(
-        planes,
-        12,
-        (normal[0] * away, normal[1] * away, normal[2] * away),
-        offset * side - tolerances[0],
-        low,
-        high,
-    )
-    if not casting:
-        return 0
-    b, c = rows_at(tree.leaves, row + 3), rows_at(tree.leaves, row + 6)
-    normal, offset = _edge(b, c, source, side, slack)
-    casting &= _keep(planes, 0, normal, offset, low, high)
-    normal, offset = _edge(c, a, source, side, slack)
-    casting &= _keep(planes, 4, normal, offset, low, high)
-    normal, offset = _edge(a, b, source, side, slack)
-    return casting & _keep(planes, 8, normal, offset, low, high)  # type: ignore[no-any-return]
+    rounding = fused(absolute(offset), source[3], reach) * (2 * STEP)
+    return absolute(height) > greater(rounding, tolerances[1])  # type: ignore[no-any-return]
 
 
 @inlined
-def plane_at(planes: Floats, row: int, lane: int, points: Vector) -> Lanes:
-    """One triangle's plane at sixteen points."""
-    return dot(
-        (planes[row, lane], planes[row + 1, lane], planes[row + 2, lane]), points, planes[row + 3, lane]
+def _all_ahead(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Any:
+    return lesser(lesser(a, b), lesser(c, d)) >= 0
+
+
+@inlined
+def _of_one(planes: Floats, row: int, lane: int, points: Vector) -> Lanes:
+    return dot(lane_of(planes, row, lane), points, element(planes, row + 3, lane))
+
+
+@inlined
+def in_shadow(planes: Floats, lane: int, points: Vector) -> Any:
+    """Which of sixteen points one triangle hides."""
+    return _all_ahead(
+        _of_one(planes, 0, lane, points),
+        _of_one(planes, 4, lane, points),
+        _of_one(planes, 8, lane, points),
+        _of_one(planes, 12, lane, points),
     )
 
 
 @inlined
-def in_shadow(planes: Floats, lane: int, points: Vector) -> int:
-    near = lesser(plane_at(planes, 0, lane, points), plane_at(planes, 4, lane, points))
-    return lesser(near, lesser(plane_at(planes, 8, lane, points), plane_at(planes, 12, lane, points))) >= 0  # type: ignore[no-any-return]
+def _of_each(planes: Floats, row: int, point: Vector) -> Lanes:
+    return dot(rows_at(planes, row), point, load(planes, row + 3))
+
+
+@inlined
+def shading(planes: Floats, point: Vector) -> Any:
+    """Which of sixteen triangles hide one point, by the same sums."""
+    return _all_ahead(
+        _of_each(planes, 0, point),
+        _of_each(planes, 4, point),
+        _of_each(planes, 8, point),
+        _of_each(planes, 12, point),
+    )
+
+
+@inlined
+def _most_of_each(planes: Floats, row: int, middle: Vector, half: Vector) -> Lanes:
+    x, y, z = rows_at(planes, row)
+    return dot((absolute(x), absolute(y), absolute(z)), half, _of_each(planes, row, middle))
+
+
+@inlined
+def touching(planes: Floats, middle: Vector, half: Vector) -> Any:
+    """Which of sixteen triangles may hide some of a box."""
+    return _all_ahead(
+        _most_of_each(planes, 0, middle, half),
+        _most_of_each(planes, 4, middle, half),
+        _most_of_each(planes, 8, middle, half),
+        _most_of_each(planes, 12, middle, half),
+    )
+
+
+@inlined
+def lane_of(array: Floats, row: int, lane: int) -> Vector:
+    return element(array, row, lane), element(array, row + 1, lane), element(array, row + 2, lane)
+
+
+@inlined
+def _crossing(low: Any, high: Any, middles: Lanes, halves: Lanes, slowness: Lanes) -> tuple[Lanes, Lanes]:
+    first, second = (low - halves - middles) * slowness, (high + halves - middles) * slowness
+    return lesser(first, second), greater(first, second)
+
+
+@inlined
+def slowness_of(middles: Vector, source: Source) -> Vector:
+    """One over the speed of each of sixteen boxes as it sweeps towards the source."""
+    x, y, z = (
+        source[0] - middles[0] * source[3],
+        source[1] - middles[1] * source[3],
+        source[2] - middles[2] * source[3],
+    )
+    return (
+        1 / with_sign(greater(absolute(x), _STILL), x),
+        1 / with_sign(greater(absolute(y), _STILL), y),
+        1 / with_sign(greater(absolute(z), _STILL), z),
+    )
+
+
+@inlined
+def sweeping_into(tree: Tree, slot: int, middles: Vector, halves: Vector, slowness: Vector, end: Any) -> Any:
+    """Which of sixteen boxes meet that of one of a node's children."""
+    row, lane = (slot >> 4) * NODE_ROWS, slot & 15
+    low, high = lane_of(tree.boxes, row, lane), lane_of(tree.boxes, row + 3, lane)
+    x = _crossing(low[0], high[0], middles[0], halves[0], slowness[0])
+    y = _crossing(low[1], high[1], middles[1], halves[1], slowness[1])
+    z = _crossing(low[2], high[2], middles[2], halves[2], slowness[2])
+    return lesser(lesser(x[1], y[1]), lesser(z[1], end)) * (1 + 4 * STEP) >= greater(
+        greater(x[0], y[0]), greater(z[0], 0)
+    )
