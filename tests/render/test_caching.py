@@ -8,6 +8,7 @@ import pytest
 from stages import clutter, floor, from_above, matte
 
 import umbracast as uc
+from umbracast.render import gates
 
 
 def view():
@@ -137,3 +138,22 @@ def test_renderers_work_in_threads():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(draw, [40, 90, 140, 190])) == [40, 90, 140, 190]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_skipping_clear_tiles_changes_no_pixel(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    shadow, spot = ("pcss", "pcf", "hard")[seed % 3], rng.uniform((-4, -4, 1), (4, 4, 7))
+    lights = [
+        uc.DirectionalLight(-spot, angular_diameter=8, shadow=shadow, map_size=256),
+        uc.PointLight(spot * (0.2, 0.2, 0.3), radius=0.2, intensity=8, shadow=shadow, map_size=128),
+        uc.SpotLight(spot, (0, 0, 0), cone=100, radius=0.3, shadow=shadow, map_size=256),
+    ]
+    posts = uc.box((0.05, 0.3, 1), instances=rng.uniform((-5, -5, 0.5), (5, 5, 2), (6, 3)))
+    camera = uc.Camera(rng.uniform((-9, -9, 1), (9, -6, 8)), (0, 0, 0), size=(480, 270))
+    for light in lights:
+        scene, pictures = uc.Scene([uc.plane(80), posts, light, camera]), []
+        for gated in True, False:
+            monkeypatch.setattr(gates, "is_worthwhile", lambda *_, gated=gated: gated)
+            pictures.append(uc.Renderer(antialias=False).render(scene).astype(int))
+        assert np.abs(pictures[0] - pictures[1]).max() <= 1 and pictures[0][..., 0].std() > 3

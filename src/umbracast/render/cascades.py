@@ -21,6 +21,10 @@ _TOLERANCE = 1.6
 _HEADROOM = 0.1
 _SIZES_AN_OCTAVE = 16
 _BORDER_TEXELS = 6
+#: A map is halved once its texels would be this many pixels wide, and stays so until they are the next.
+_FINE_ENOUGH, _TOO_COARSE = 1.2, 1.45
+#: Penumbrae that never grow to this many texels need them twice as fine, to keep their true width.
+_SOFT_TEXELS = 16
 #: Penumbrae widen a box by no more than this share. Wider ones are cut short at the picture's edge.
 _MOST_PENUMBRA = 0.5
 
@@ -30,6 +34,8 @@ class Fit(NamedTuple):
     splits: Floats
     #: A box (2, 2) for each cascade, in metres along the light's right and down.
     boxes: list[Floats]
+    #: Whether half as many texels a side are enough.
+    halved: bool = False
 
 
 def fit_whole(axes: Floats, casters: Floats, size: int) -> Fit:
@@ -38,11 +44,18 @@ def fit_whole(axes: Floats, casters: Floats, size: int) -> Fit:
 
 
 def fit_view(
-    axes: Floats, casters: Floats, size: int, penumbra: float, receivers: Receivers, kept: Fit | None
+    axes: Floats,
+    casters: Floats,
+    size: int,
+    penumbra: float,
+    receivers: Receivers,
+    kept: Fit | None,
+    pixel: tuple[float, float],
 ) -> Fit:
     """Boxes around the receivers that the casters can shadow. Those of `kept` stay for as long as they serve.
 
-    `penumbra` is the furthest, in metres, that one can reach beyond its hard edge.
+    `penumbra` is the furthest, in metres, that one can reach beyond its hard edge. The map is halved if
+    that leaves it about as fine as nine in ten of the pixels, which are `a + b * distance` metres across.
     """
     shadow = space.box_of(space.corners(casters) @ axes[:2].T)
     stretches = _Stretches(receivers, axes, shadow + np.array([[-penumbra], [penumbra]]))
@@ -62,14 +75,25 @@ def fit_view(
     if kept and not parallel_view and np.allclose(kept.splits[[0, -1]], (near, far), _TOLERANCE - 1, 0):
         splits = np.asarray(kept.splits, float)
 
-    boxes: list[Floats] = []
-    for index, (start, end) in enumerate(itertools.pairwise([-np.inf, *splits[1:-1], np.inf])):
+    needs: list[Floats] = []
+    for start, end in itertools.pairwise([-np.inf, *splits[1:-1], np.inf]):
         seen = stretches.box(start, end)
         needed: Floats = shadow if seen is None else np.clip(seen, *shadow)
         # The blocker search reaches no further than a third of the way across a map.
         reach = min(penumbra, _MOST_PENUMBRA * float(np.ptp(needed, axis=0).max()))
-        needed = _grown(np.clip(needed + np.array([[-reach], [reach]]), *shadow), 0, size, casters, 4 * reach)
-        old = kept.boxes[index] if kept and len(kept.splits) == len(splits) else None
+        needs.append(
+            _grown(np.clip(needed + np.array([[-reach], [reach]]), *shadow), 0, size // 2, casters, 4 * reach)
+        )
+    share = _TOO_COARSE if kept and kept.halved else _FINE_ENOUGH
+    pixels = pixel[0] + pixel[1] * np.maximum(splits[:-1], np.sort(stretches.near)[len(stretches.near) // 10])
+    texels = np.ptp(needs, axis=1).max(1) / (size / 2)
+    is_crisp = (penumbra > 0) & (penumbra < _SOFT_TEXELS * texels)
+    halved = bool((texels <= share * pixels / (1 + is_crisp)).all())
+    size //= 1 + halved
+
+    boxes: list[Floats] = []
+    for index, needed in enumerate(needs):
+        old = kept.boxes[index] if kept and (len(kept.splits), kept.halved) == (len(splits), halved) else None
         if old is None or (np.ptp(old, axis=0) > _TOLERANCE * np.ptp(needed, axis=0)).any():
             boxes.append(_snapped(needed, size))
         elif _holds(old, needed):
@@ -77,7 +101,7 @@ def fit_view(
         else:
             roomy = np.clip(_grown(needed, _HEADROOM, size, casters), *_grown(shadow, 0, size, casters))
             boxes.append(_snapped(space.box_of(np.r_[roomy, needed]), size))
-    return Fit(splits, boxes)
+    return Fit(splits, boxes, halved)
 
 
 class _Stretches:

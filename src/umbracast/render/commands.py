@@ -68,14 +68,16 @@ class Commands:
         empty: tuple[float, ...] = (0, 0, 0, 0),
         area: Rectangle | None = None,
         skip_empty: bool = True,
+        gate: Surface | None = None,
+        ungated: Program | None = None,
     ) -> Surface:
         """Runs a full-screen program over `target`, or an `area` of it. With `blend` the result goes over it.
 
         A program that reads `surface_depth` must give `empty` where nothing is drawn, so that those
-        pixels can be skipped.
+        pixels can be skipped. With a `gate`, it runs only where that is 1, and any `ungated` where it is 0.5.
         """
         skip_empty &= not self.device.is_opengl  # it cannot both test and read one depth texture
-        depth = inputs.get("surface_depth") if skip_empty else None
+        depth = gate or (inputs.get("surface_depth") if skip_empty else None)
         load = "load" if blend or area else "clear"
         drawing = self.encoder.begin_render_pass(
             color_attachments=[
@@ -86,9 +88,13 @@ class Commands:
         if area:
             left, top, right, bottom = area
             drawing.set_scissor_rect(left, top, right - left, bottom - top)
-        drawing.set_pipeline(_fill_pipeline(program, target.format, blend, depth is not None))
-        self.bindings.bind(drawing, program, inputs)
-        drawing.draw(3)
+        if gate:
+            drawing.set_viewport(0, 0, *target.size, 0.5, 0.5)  # which sets the depth that is tested
+        for each, test in (program, "less"), (ungated, "equal"):
+            if each:
+                drawing.set_pipeline(_fill_pipeline(each, target.format, blend, depth and test))
+                self.bindings.bind(drawing, each, inputs)
+                drawing.draw(3)
         drawing.end()
         return target
 
@@ -150,13 +156,13 @@ class Commands:
 
 
 @functools.cache
-def _fill_pipeline(program: Program, format: str, blend: bool, skipping: bool) -> Any:
+def _fill_pipeline(program: Program, format: str, blend: bool, test: str | None) -> Any:
     target = {"format": format, "blend": {"color": _OVER, "alpha": _OVER} if blend else None}
     return shared_device().raw.create_render_pipeline(
         layout=program.layout,
         vertex={"module": program.module, "entry_point": "cover"},
         fragment={"module": program.module, "entry_point": "fill", "targets": [target]},
-        depth_stencil={"format": DEPTH, "depth_write_enabled": False, "depth_compare": "less"}
-        if skipping
+        depth_stencil={"format": DEPTH, "depth_write_enabled": False, "depth_compare": test}
+        if test
         else None,
     )

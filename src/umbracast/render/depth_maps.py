@@ -12,13 +12,14 @@ from umbracast.render.device import DEPTH, Surface, shared_device
 from umbracast.render.draw_list import Pass
 from umbracast.render.frustum import CUBE_AXES, Frustum, near_plane
 from umbracast.render.layers import read_depth
-from umbracast.render.program import program, shader_constant
+from umbracast.render.program import program
 from umbracast.render.stage import Stage
 from umbracast.scene import space
 from umbracast.scene.values import Floats
 
 MAP_SIZE = 2048
-EDGE_TILE = int(shader_constant("atlas", "EDGE_TILE"))
+#: Texels along the side of a tile of the edge map, for a full-sized map; and its channels' reaches.
+EDGE_TILE, _EDGE_REACHES = 16, (1, 4, 13, 40)
 _CUBE_BORDER_TEXELS = 2
 
 
@@ -26,39 +27,45 @@ class DepthMap:
     """Square faces in one texture. `state` is replaced whenever any is drawn."""
 
     files: tuple[str, ...]
-    switches: dict[str, bool]
+    _layout: dict[str, bool]
 
     def __init__(
         self, commands: Commands, stage: Stage, size: int, role: str, floor: float = -np.inf
     ) -> None:
         self._commands, self._stage, self._role, self._floor = commands, stage, role, floor
-        self.size = max(2, math.ceil(size / EDGE_TILE)) * EDGE_TILE
+        #: Texels along a side of a face, and the most that there may be.
+        self.size = self.full_size = max(2, math.ceil(size / EDGE_TILE)) * EDGE_TILE
         self.frustums: list[Frustum] = []
         self.state = object()
-        self._edges: Surface | None = None
+        self._edges: list[Surface] = []
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        return self._layout | {"EDGE_TILE": EDGE_TILE * self.size / self.full_size}
+
+    def texels_in(self, light_size: float) -> float:
+        """The widest penumbra of a light of this size, or `inf` if that is not known."""
+        return math.inf
 
     def inputs(self, eye: Floats) -> dict[str, Any]:
         """What this map's shader files read, for positions measured from `eye`."""
         return {"atlas": self.atlas, "face_size": self.size, "atlas_texel": 1 / np.array(self.atlas.size)}
 
-    def edges(self) -> Surface:
-        """How near the nearest silhouette is around each tile: see edges_find.wgsl and edges_spread.wgsl."""
-        if self._edges is None:
+    def edges(self, light_size: float) -> Surface:
+        """How near the nearest silhouette is around each tile, as far as such a light's penumbrae reach."""
+        tile = int(self.switches["EDGE_TILE"])
+        widest = light_size and self.texels_in(light_size) / tile
+        rounds = 1 + sum(reach < widest for reach in _EDGE_REACHES[:-1])
+        if len(self._edges) <= rounds:
             inputs = self.inputs(self.frustums[0].position) | {"flatness": self._flatness()}
-            size = self.atlas.size[0] // EDGE_TILE, self.atlas.size[1] // EDGE_TILE
-            found = self._commands.compute(
-                program("packing", *self.files, "edges_find", **self.switches), inputs, size, "rgba32uint"
-            )
-            for channel in range(4):
-                inputs |= {"edges": found, "channel": channel}
-                found = self._commands.compute(
-                    program("packing", *self.files, "edges_spread", **self.switches),
-                    inputs,
-                    size,
-                    "rgba32uint",
+            size = self.atlas.size[0] // tile, self.atlas.size[1] // tile
+            for step in range(len(self._edges), rounds + 1):
+                shader = program(
+                    "packing", *self.files, "edges_spread" if step else "edges_find", **self.switches
                 )
-            self._edges = found
-        return self._edges
+                inputs |= {"edges": step and self._edges[-1], "channel": step - 1}
+                self._edges.append(self._commands.compute(shader, inputs, size, "rgba32uint"))
+        return self._edges[-1]
 
     def read(self) -> Floats:
         """Distances along each face's axis, from 0 at the source to 1 behind the last caster."""
@@ -94,7 +101,7 @@ class DepthMap:
         drawing.end()
         commands.submit()  # the device can draw while Python records the rest
         commands.stats.depth_passes += len(changed)
-        self.frustums, self.state, self._edges = frustums, object(), None
+        self.frustums, self.state, self._edges = frustums, object(), []
 
 
 class ParallelMap(DepthMap):
@@ -120,6 +127,8 @@ class ParallelMap(DepthMap):
     def refit(self, fit: Fit) -> None:
         kept = dict(zip(map(id, self.fit.boxes), self.frustums, strict=True)) if self.fit else {}
         start = self._start
+        if (size := self.full_size // (2 if fit.halved else 1)) != self.size:
+            self.size, self.frustums, kept = size, [], {}
         self._draw(
             [
                 kept.get(id(box)) or Frustum(start, self.axes, box - self.axes[:2] @ start, 0, self._span)
@@ -129,7 +138,7 @@ class ParallelMap(DepthMap):
         )
         if self.fit and not np.array_equal(self.fit.splits, fit.splits):
             self.state = object()
-        self.fit, self.switches = fit, {"CASCADED": len(fit.boxes) > 1}
+        self.fit, self._layout = fit, {"CASCADED": len(fit.boxes) > 1}
 
     def inputs(self, eye: Floats) -> dict[str, Any]:
         assert self.fit
@@ -149,9 +158,16 @@ class ParallelMap(DepthMap):
             "splits": splits,
         }
 
+    def texels_in(self, light_size: float) -> float:
+        # No ray runs further than from the scene's top to its bottom.
+        drop = float(np.ptp(self._stage.bounds[:, 2])) / max(abs(float(self.axes[2, 2])), 1e-9)
+        return light_size * drop / self._finest_texel()
+
+    def _finest_texel(self) -> float:
+        return min(float(np.ptp(frustum.window, axis=0).min()) for frustum in self.frustums) / self.size
+
     def _flatness(self) -> tuple[float, float]:
-        texel = min(float(np.ptp(frustum.window, axis=0).min()) for frustum in self.frustums) / self.size
-        return 1e-6, texel / self._span / 2
+        return 1e-6, self._finest_texel() / self._span / 2
 
 
 class PerspectiveMap(DepthMap):
@@ -171,7 +187,7 @@ class PerspectiveMap(DepthMap):
         floor: float,
     ) -> None:
         super().__init__(commands, stage, size, role, floor)
-        self._axes, self.switches = axes, {"CUBE": window is None}
+        self._axes, self._layout = axes, {"CUBE": window is None}
         faces = [face @ axes for face in CUBE_AXES] if window is None else [axes]
         if window is None:
             window = np.array([[-1, -1], [1, 1]]) * self.size / (self.size - 2 * _CUBE_BORDER_TEXELS)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from umbracast.render.channels import Plain
 from umbracast.render.device import Device
 from umbracast.render.geometry import Geometry, Pool
 from umbracast.render.program import shader_constant
@@ -70,6 +71,10 @@ class Drawable:
             *(*emissive, shader_constant("packing", kind)),
             *(material.specular, material.metallic, gloss, material.alpha_cutoff),
         )
+
+        varies = self.batch.texture or geometry.layout.colors or material.coverage == "blend"
+        plain: Plain = {"albedo": None if varies else (*color, 1), "finish": self.look[-4:]}
+        self.plain = {} if material.shadow_catcher else plain
 
     def chunk_boxes(self) -> list[Floats]:
         """For each of the geometry's chunks, a box in the world around all its copies."""

@@ -15,8 +15,8 @@ from umbracast.scene.mesh import Mesh
 from umbracast.scene.values import Floats
 
 _POOL_VERTICES = 1 << 16
-#: Arranging triangles costs about as much as this many passes over them on a software driver.
-_PASSES_BEFORE_ARRANGING = 5
+#: Arranging triangles costs a few passes over them on a software driver, so a single picture goes without.
+_PASSES_BEFORE_ARRANGING = 3
 _LINEAR = to_linear(np.arange(256) / 255).astype(np.float16)
 
 

@@ -46,10 +46,13 @@ class Layer:
     ) -> None:
         self._commands, self.frustum, self.size = commands, frustum, size
         self.is_glass = backdrop is not None
-        self._tile = 2 * math.ceil(max(size) / _TILES_ACROSS / 2)
+        self.tile = 4 * math.ceil(max(size) / _TILES_ACROSS / 4)
         self.depth = commands.pool.borrow(size, DEPTH)
         self.needs = set().union(*(stage.needs for stage in stages))
-        names = channels.in_order(self.needs)
+        plain = channels.common(stage.plain for stage in stages)
+        plain = {name: value for name, value in plain.items() if value}
+        #: The channels that are stored.
+        self.channels = names = channels.in_order((self.needs | {"albedo"}) - plain.keys())
         written = {name: commands.pool.borrow(size, channels.FORMATS[name]) for name in names}
         drawing = commands.begin(*written.values(), depth=self.depth)
         for stage in stages:
@@ -67,6 +70,7 @@ class Layer:
             "view_footprint": frustum.footprint(size),
             "surface_depth": self.depth,
         } | {f"surface_{name}": written.get(name) for name in channels.FORMATS}
+        self.inputs |= {f"plain_{name}": plain.get(name, 0) for name in ("albedo", "finish")}
 
     def program(self, *files: str, **switches: int) -> Program:
         """A full-screen program that can call `point_at`."""
@@ -78,22 +82,24 @@ class Layer:
             return None
         rows, columns = (index[chosen] for index in np.nonzero(self._depth_ranges[..., 0]))
         right, bottom = np.minimum(
-            np.array([columns.max() + 1, rows.max() + 1]) * self._tile, self.size
+            np.array([columns.max() + 1, rows.max() + 1]) * self.tile, self.size
         ).tolist()
-        return int(columns.min()) * self._tile, int(rows.min()) * self._tile, right, bottom
+        return int(columns.min()) * self.tile, int(rows.min()) * self.tile, right, bottom
+
+    @cached_property
+    def depth_ranges(self) -> Surface:
+        """A texel for each tile."""
+        tiles = math.ceil(self.size[0] / self.tile), math.ceil(self.size[1] / self.tile)
+        inputs = {"depth": self.depth, "tile": self.tile}
+        return self._commands.compute(program("depth_range"), inputs, tiles, "rg32uint")
 
     @cached_property
     def _depth_ranges(self) -> Floats:
-        commands, tile = self._commands, self._tile
-        tiles = math.ceil(self.size[0] / tile), math.ceil(self.size[1] / tile)
-        ranges = commands.compute(
-            program("depth_range"), {"depth": self.depth, "tile": tile}, tiles, "rg32uint"
-        )
-        return commands.read(ranges, np.float32, 2)
+        return self._commands.read(self.depth_ranges, np.float32, 2)
 
     @cached_property
     def receivers(self) -> Receivers:
-        frustum, depths, tile = self.frustum, self._depth_ranges, self._tile
+        frustum, depths, tile = self.frustum, self._depth_ranges, self.tile
         rows, columns = np.nonzero(depths[..., 0])
         near, far = frustum.distance(depths[rows, columns].T.astype(float))
         top_left, bottom_right = frustum.window

@@ -44,14 +44,21 @@ def _outermost_first(points: Floats) -> Floats:
     return points[order]
 
 
+def counts_for(samples: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The taps of the filter, and of the search; each for a wide disc and for a narrow one."""
+    narrow = min(max(math.ceil(samples / 2), 6), samples)
+    return (samples, narrow), (max(samples * 3 // 4, 10), max(narrow * 3 // 4, 10))
+
+
 @functools.lru_cache(64)
-def disc_table(pattern: str, filter_count: int, search_count: int) -> Any:
+def disc_table(pattern: str, samples: int) -> Any:
     """`disc` in shadow.wgsl."""
     spread = poisson_disc if pattern == "poisson" else uniform_disc
-    table = np.zeros((MOST_SAMPLES, 4), np.float32)
-    points = _outermost_first(spread(filter_count))
-    table[:filter_count, :2] = points - points.mean(0)  # a lopsided pattern would shift the shadow
-    # The search starts at the receiver and close around it, where near blockers lie.
-    inner = uniform_disc(_INNER_TAPS) * 0.16
-    table[1:search_count, 2:] = np.r_[inner, spread(search_count - 1 - _INNER_TAPS)]
-    return shared_device().buffer(table, "UNIFORM")
+    tables = np.zeros((2, MOST_SAMPLES, 4), np.float32)
+    for table, filter_count, search_count in zip(tables, *counts_for(samples), strict=True):
+        points = _outermost_first(spread(filter_count))
+        table[:filter_count, :2] = points - points.mean(0)  # a lopsided pattern would shift the shadow
+        # The search starts at the receiver and close around it, where near blockers lie.
+        inner = uniform_disc(_INNER_TAPS) * 0.16
+        table[1:search_count, 2:] = np.r_[inner, spread(search_count - 1 - _INNER_TAPS)]
+    return shared_device().buffer(tables, "UNIFORM")

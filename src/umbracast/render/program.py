@@ -51,7 +51,7 @@ class Program:
         self.group_layout = device.create_bind_group_layout(
             entries=[{"binding": 0, "visibility": "VERTEX|FRAGMENT", "buffer": {"has_dynamic_offset": True}}]
             + [
-                {"binding": number, "visibility": "FRAGMENT"} | _LAYOUTS.get(kind, {"buffer": {}})
+                {"binding": number, "visibility": "VERTEX|FRAGMENT"} | _LAYOUTS.get(kind, {"buffer": {}})
                 for number, _, kind in self.bindings
             ]
         )
@@ -87,7 +87,8 @@ class Program:
 
         return f"""{glue}
             struct Carried {{
-                @builtin(position) at: vec4f, {each("@location({0}) @interpolate(flat) c{0}: vec4f,")}
+                @builtin(position) @invariant at: vec4f,
+                {each("@location({0}) @interpolate(flat) c{0}: vec4f,")}
             }}
             @vertex fn cover(@builtin(vertex_index) corner: u32) -> Carried {{
                 let at = vec2f(f32(corner & 1u), f32(corner >> 1u)) * 4.0 - 1.0;

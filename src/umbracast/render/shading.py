@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from umbracast.render import gates
 from umbracast.render.cache import FrameCache
 from umbracast.render.commands import Commands
 from umbracast.render.device import COLOR, Surface
@@ -40,6 +41,7 @@ class Shading:
 
         for _, shadow in lights:  # a new colour or intensity should find the masks still there
             self._cache.keep(("mask", layer, shadow))
+            self._cache.keep(("gate", layer, shadow))
         key = "shaded", layer, ambient, background, *((light.snapshot(), shadow) for light, shadow in lights)
         return self._cache.get(key, draw)
 
@@ -57,23 +59,39 @@ class Shading:
         earlier = None
         for start in range(0, len(lights), _LIGHTS_A_PASS):
             last = start + _LIGHTS_A_PASS >= len(lights)
-            shader, inputs = self._lit_program(
-                ("shade",),
-                layer,
-                lights[start : start + _LIGHTS_A_PASS],
-                FIRST=not start,
-                LAST=last,
-                GLOSSY="finish" in layer.needs,
-                GLOWING="glow" in layer.needs,
-                CATCHING="catcher" in layer.needs,
-                OPAQUE_BACKGROUND=bool(behind[3]),
-                SHINIEST=SHINIEST,
-            )
+            some = lights[start : start + _LIGHTS_A_PASS]
+            switches = {
+                "FIRST": not start,
+                "LAST": last,
+                "GLOSSY": "finish" in layer.needs,
+                "GLOWING": "glow" in layer.needs,
+                "CATCHING": "catcher" in layer.needs,
+                "OPAQUE_BACKGROUND": bool(behind[3]),
+                "SHINIEST": SHINIEST,
+                "ALBEDO_STORED": "albedo" in layer.channels,
+                "FINISH_STORED": "finish" in layer.channels,
+            }
+            shader, inputs = self._lit_program(("shade",), layer, some, **switches)
             inputs |= {"ambient": ambient, "background": behind, "earlier": earlier}
-            if last:
-                self._commands.fill(shader, inputs, target, blend=over, empty=behind)
-            else:
-                earlier = self._commands.compute(shader, inputs, layer.size, "rgba16float")
+            shadows = [shadow for _, shadow in some if shadow]
+            gate = self._gate(layer, shadows[0]) if len(shadows) == 1 else None
+            plain = (
+                None
+                if not gate
+                else self._lit_program(
+                    ("shade",), layer, [Lit(light, None) for light, _ in some], **switches
+                )[0]
+            )
+            earlier = target if last else self._commands.pool.borrow(layer.size, "rgba16float")
+            self._commands.fill(
+                shader,
+                inputs,
+                earlier,
+                blend=over and last,
+                empty=behind if last else (0, 0, 0, 0),
+                gate=gate,
+                ungated=plain,
+            )
 
     def visibility(self, layer: Layer, lit: Lit) -> Floats:
         bits = self._commands.compute(
@@ -113,9 +131,20 @@ class Shading:
     def _mask(self, layer: Layer, shadow: Filter) -> Surface:
         def draw() -> Surface:
             shader = layer.program(*shadow.files, "mask", **shadow.switches)
-            return self._commands.compute(shader, layer.inputs | shadow.inputs(layer), layer.size, "rg8unorm")
+            mask, inputs = (
+                self._commands.pool.borrow(layer.size, "rg8unorm"),
+                layer.inputs | shadow.inputs(layer),
+            )
+            return self._commands.fill(
+                shader, inputs, mask, empty=(1, 0, 0, 0), gate=self._gate(layer, shadow)
+            )
 
         return self._cache.get(("mask", layer, shadow), draw)
+
+    def _gate(self, layer: Layer, shadow: Filter) -> Surface | None:
+        if not gates.is_worthwhile(self._commands, layer, shadow):
+            return None
+        return self._cache.get(("gate", layer, shadow), lambda: gates.gate_of(self._commands, layer, shadow))
 
 
 def _rows(light: Light, eye: Floats) -> Floats:

@@ -11,7 +11,7 @@ from umbracast.render.commands import Commands
 from umbracast.render.depth_maps import MAP_SIZE, DepthMap, ParallelMap, PerspectiveMap
 from umbracast.render.frustum import STEEPEST_FACE, window_around
 from umbracast.render.layers import Layer
-from umbracast.render.patterns import disc_table
+from umbracast.render.patterns import counts_for, disc_table
 from umbracast.render.program import shader_constant
 from umbracast.render.stage import Stage
 from umbracast.render.view import View
@@ -55,7 +55,13 @@ class Filter(NamedTuple):
 
     @property
     def files(self) -> tuple[str, ...]:
-        return *self.depth_map.files, "occlusion", "shadow", self.kind
+        return (
+            *self.depth_map.files,
+            "occlusion",
+            "shadow",
+            *["silhouettes"] * (self.kind == "pcss"),
+            self.kind,
+        )
 
     @property
     def switches(self) -> dict[str, int]:
@@ -67,13 +73,13 @@ class Filter(NamedTuple):
         }
 
     def inputs(self, layer: Layer) -> dict[str, Any]:
-        searches = max(self.samples * 3 // 4, 10)
+        filters, searches = counts_for(self.samples)
         return self.depth_map.inputs(layer.frustum.position) | {
             "light_size": self.size,
-            "filter_count": self.samples,
-            "search_count": searches,
-            "disc": disc_table(self.pattern, self.samples, searches),
-            "edges": self.depth_map.edges() if self.kind == "pcss" else None,
+            "filter_counts": filters,
+            "search_counts": searches,
+            "disc": disc_table(self.pattern, self.samples),
+            "edges": self.depth_map.edges(self.size) if self.kind == "pcss" else None,
         }
 
 
@@ -95,10 +101,11 @@ class Shadows:
         if self._stage.caster_bounds(floor) is None:
             return None
         depth_map = self.map_of(light, view, floor, _LOOSENESS if faults.loose else 1)
-        size = light.pcf_radius if light.shadow == "pcf" else _size_of(light)
-        return Filter(
-            depth_map, depth_map.state, light.shadow, size, light.pattern, light.sample_count, faults.acne
-        )
+        size, samples = _size_of(light), light.sample_count
+        if light.shadow == "pcf":  # on a halved map, the same disc spans fewer texels
+            share = depth_map.size / depth_map.full_size
+            size, samples = light.pcf_radius * share, math.ceil(samples * share)
+        return Filter(depth_map, depth_map.state, light.shadow, size, light.pattern, samples, faults.acne)
 
     def map_of(self, light: Light, view: View | None, floor: float = -np.inf, looseness: int = 1) -> DepthMap:
         """The light's map. With no `view`, it covers all that the light does."""
@@ -130,6 +137,7 @@ class Shadows:
             size,
             _as_key(light.direction),
             spread,
+            light.shadow != "hard" and not light.map_size,
             view is None,
             looseness,
         )
@@ -150,12 +158,14 @@ class Shadows:
                     casters
                     if looseness == 1
                     else stage.bounds.mean(0) + (stage.bounds - stage.bounds.mean(0)) * looseness,
-                    found.size,
+                    found.full_size,
                 )
             # No ray runs further through the scene than across it, or from its top to its bottom.
             height, slant = stage.bounds[1, 2] - stage.bounds[0, 2], max(abs(found.axes[2, 2]), 1e-9)
             penumbra = spread * min(space.diagonal(stage.bounds), height / slant)
-            return fit_view(found.axes, casters, found.size, penumbra, view.receivers, found.fit)
+            # A filtered shadow gains nothing from texels that are much finer than the pixels.
+            pixel = view.footprint if light.shadow != "hard" and not light.map_size else (0, 0)
+            return fit_view(found.axes, casters, found.full_size, penumbra, view.receivers, found.fit, pixel)
 
         found.refit(self._cache.get(("fit", found, view), fit))
         return found

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from umbracast.render import channels
 from umbracast.render.commands import Commands
 from umbracast.render.draw_list import DrawList, Pass
 from umbracast.render.drawables import Drawable
@@ -30,6 +31,7 @@ class Stage:
         self.bounds: Floats = np.zeros((2, 3))
         self._caster_boxes: Floats = np.zeros((0, 2, 3))
         self.needs: set[str] = set()
+        self.plain: channels.Plain = {}
 
     @property
     def is_empty(self) -> bool:
@@ -89,6 +91,7 @@ class Stage:
             self._caster_token, self._caster_states = object(), list(casters)
             self._caster_boxes = _boxes_of(casters)
         self.needs = set().union(*(drawable.needs for drawable in self._drawables.values()))
+        self.plain = channels.common(drawable.plain for drawable in self._drawables.values())
 
 
 def _boxes_of(drawables: dict[object, Drawable]) -> Floats:

@@ -44,6 +44,11 @@ class View:
         parts = [layer.receivers for layers in self.panes for layer in layers]
         return Receivers(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @property
+    def footprint(self) -> tuple[float, float]:
+        """As a frustum's, for the finest of the panes."""
+        return min(layers[0].frustum.footprint(layers[0].size) for layers in self.panes)
+
     def resolve(self, shaded: list[Surface], opaque: bool) -> Surface:
         """The picture at the camera's size, with straight alpha, from those of the panes."""
         commands, warp = self._commands, self._warp

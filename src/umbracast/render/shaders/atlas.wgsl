@@ -8,8 +8,7 @@ var<private> atlas_texel: vec2f;
 @group(0) @binding(1) var atlas: DepthTexture;
 @group(0) @binding(2) var nearest: NearestSampler;
 
-// Texels along the side of a tile of the edge map, and the factor by which each of its channels reaches further.
-const EDGE_TILE = 16.0;
+// The edge map has a texel for each EDGE_TILE of the map's. Each of its channels reaches this much further.
 const EDGE_GROWTH = 3.0;
 
 // A lift also brings the receiver this many times as far towards the source, so that a wall does

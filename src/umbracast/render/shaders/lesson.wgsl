@@ -35,7 +35,7 @@ fn main(pixel: vec2f) -> vec4f {
     let tap = tap_at(lookup.receiver, vec2f(0.0), lift_for(lookup, 0.0));
     let quad = quad_at(tap);
     let overhead = select(vec4f(0.0), penumbrae_of(lookup, tap, quad), quad.blocked);
-    let found = blockers_of(lookup, mat2x2f(1.0, 0.0, 0.0, 1.0), search_radius(lookup)).penumbrae;
+    let found = blockers_of(lookup, mat2x2f(1.0, 0.0, 0.0, 1.0), search_radius(lookup), false).penumbrae;
     let searched = max(found.x, found.y);
     let penumbra = select(max(max(overhead.x, overhead.y), max(overhead.z, overhead.w)), searched, searched > 0.0);
     var metres = 2.0 * penumbra * metres_per_unit(lookup.receiver);

@@ -15,7 +15,7 @@ fn filtered(point: Point, lookup: Lookup, pixel: vec2f, wanted: bool) -> Shadow 
         let quad = quad_at(tap_at(lookup.receiver, spread * disc[index].xy, lift));
         sum += passing(quad, quad.blocked);
         taken += 1.0;
-        if !wanted || taken >= filter_count || (taken == probes && (sum < 1e-4 || sum > taken - 1e-4)) {
+        if !wanted || taken >= filter_counts.x || (taken == probes && (sum < 1e-4 || sum > taken - 1e-4)) {
             break;
         }
     }

@@ -6,6 +6,9 @@ var<private> light2: mat3x4f;
 var<private> ambient: f32;
 // Linear, and premultiplied by its alpha.
 var<private> background: vec4f;
+// What every surface has, where that is not stored.
+var<private> plain_albedo: vec4f;
+var<private> plain_finish: vec4f;
 
 @group(0) @binding(1) var surface_albedo: texture_2d<f32>;
 @group(0) @binding(2) var surface_finish: texture_2d<f32>;
@@ -38,8 +41,8 @@ fn caught(sum: vec4f) -> vec4f {
 
 fn main(pixel: vec2f) -> vec4f {
     let point = point_at(pixel);
-    let albedo = textureLoad(surface_albedo, vec2i(pixel), 0);
-    let finish = textureLoad(surface_finish, vec2i(pixel), 0);
+    let albedo = select(plain_albedo, textureLoad(surface_albedo, vec2i(pixel), 0), ALBEDO_STORED);
+    let finish = select(plain_finish, textureLoad(surface_finish, vec2i(pixel), 0), FINISH_STORED);
     var sum = vec4f(0.0);
     if !FIRST {
         sum = textureLoad(earlier, vec2i(pixel), 0);

@@ -2,10 +2,11 @@
 
 // The tangent of half a sun's angular diameter, or a lamp's radius. For PCF, the radius in texels.
 var<private> light_size: f32;
-var<private> filter_count: f32;
+// The taps for a wide disc, and for a narrow one.
+var<private> filter_counts: vec2f;
 
-// Points on the unit disc: xy for the filter, and zw for the blocker search.
-@group(0) @binding(1) var<uniform> disc: array<vec4f, MOST_SAMPLES>;
+// Points on the unit disc: xy for the filter, and zw for the blocker search. Those for a narrow disc follow.
+@group(0) @binding(1) var<uniform> disc: array<vec4f, 2 * MOST_SAMPLES>;
 
 // A disc wider than this many texels has gaps between its taps.
 const GRAINY_RADIUS = 2.5;

@@ -1,0 +1,59 @@
+"""Keeps a shadow filter to the tiles of the picture that a shadow can reach.
+
+A software driver runs both sides of every branch, so a shader cannot skip work by itself. The depth
+test can. A gate is a depth texture that is 0 on empty tiles, 0.5 on clear ones, and 1 on the rest.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from umbracast.render.commands import Commands
+from umbracast.render.device import DEPTH, Surface, shared_device
+from umbracast.render.layers import Layer
+from umbracast.render.program import program
+from umbracast.render.shadows import Filter
+
+#: For hard and PCF shadows, finding the silhouettes pays only up to this many texels for each pixel.
+_MOST_TEXELS = 1.5
+
+
+def is_worthwhile(commands: Commands, layer: Layer, shadow: Filter) -> bool:
+    small = np.prod(shadow.depth_map.atlas.size) <= _MOST_TEXELS * np.prod(layer.size)
+    return bool(commands.device.is_software and not shadow.acne and (small or shadow.kind == "pcss"))
+
+
+def gate_of(commands: Commands, layer: Layer, shadow: Filter) -> Surface:
+    depth_map, ranges, size = shadow.depth_map, layer.depth_ranges, shadow.size * (shadow.kind == "pcss")
+    inputs = layer.inputs | depth_map.inputs(layer.frustum.position)
+    inputs |= {
+        "surface_depth": None,
+        "tile": layer.tile,
+        "depth_ranges": ranges,
+        "edges": depth_map.edges(size),
+    }
+    inputs["penumbra_size"] = size
+    finding = program("packing", *depth_map.files, "silhouettes", "gate_find", **depth_map.switches)
+    kinds = commands.compute(finding, inputs, ranges.size, "r8unorm")
+
+    gate = commands.pool.borrow(layer.size, DEPTH)
+    drawing = commands.begin(depth=gate)
+    drawing.set_pipeline(_pipeline())
+    commands.bindings.bind(
+        drawing, program("gate_draw"), {"kinds": kinds, "tile_size": layer.tile / np.array(layer.size)}
+    )
+    drawing.draw(4 * kinds.size[0], kinds.size[1])
+    drawing.end()
+    return gate
+
+
+@functools.cache
+def _pipeline() -> Any:
+    shader = program("gate_draw")
+    return shared_device().raw.create_render_pipeline(
+        layout=shader.layout,
+        vertex={"module": shader.module, "entry_point": "place_tile"},
+        primitive={"topology": "triangle-strip"},
+        depth_stencil={"format": DEPTH, "depth_write_enabled": True, "depth_compare": "always"},
+    )
