@@ -4,15 +4,27 @@ import os
 import platform
 
 import umbracast as uc
+from benchmarks.timing import HEADER
 
-GROUPS = ["frames", "projection", "visibility", "sun", "cameras", "terrain", "loading", "commands", "viewer"]
+GROUPS = [
+    "frames",
+    "projection",
+    "visibility",
+    "sun",
+    "cameras",
+    "terrain",
+    "loading",
+    "writers",
+    "commands",
+    "viewer",
+]
 
 parser = argparse.ArgumentParser(description="Prints a Markdown table of timings.")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; all by default")
 chosen = parser.parse_args().groups or GROUPS
 
 print(f"{uc.Renderer().adapter}; {os.cpu_count()} cores; Python {platform.python_version()}\n")
-print("| Job | Umbracast | Beside | Ratio |\n|---|--:|--:|--:|")
+print(HEADER)
 for name in chosen:
     for row in importlib.import_module(f"benchmarks.{name}").rows():
         print(row, flush=True)

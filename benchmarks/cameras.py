@@ -9,8 +9,8 @@ import numpy as np
 
 import umbracast as uc
 from benchmarks import scenes
+from benchmarks.peers import embree
 from benchmarks.timing import row
-from benchmarks.visibility import embree
 
 
 def street_cameras(rng, **lens):

@@ -1,26 +1,45 @@
 """Whole processes, run again with warm caches."""
 
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+import umbracast as uc
 from benchmarks import scenes
-from benchmarks.timing import row
+from benchmarks.timing import command, row
+
+_COMMANDS = (
+    "--help",
+    "info town.glb",
+    "render table.glb --up z",
+    "render town.glb --up z",
+    "viewshed town.glb --up z --observer 15,15 -o seen.tif",
+    "viewshed town.glb --up z --observer 15,15 -o seen.png",
+    "sun town.glb --up z --latitude 52 --longitude 0 --date 2027-03-21",
+    "coverage town.glb cameras.csv --up z",
+    "calibrate town.glb pairs.csv --up z --photo photo.png",
+    "ortho town.glb pairs-camera.toml --up z",
+)
+
+
+def write_inputs(folder):
+    (town, view), rng = scenes.town(), np.random.default_rng(10)
+    scenes.tabletop()[0].export(folder / "table.glb")
+    town.export(folder / "town.glb")
+    cameras = (f"{x * 30 + 15},{y * 30 + 15},9,0,-15,1080p,90" for x, y in rng.integers(-15, 15, (24, 2)))
+    (folder / "cameras.csv").write_text("\n".join(["x,y,height,heading,pitch,resolution,hfov", *cameras]))
+    scene, pixels = scenes.lit(town, view), rng.uniform((200, 350), (1100, 700), (8, 2))
+    uc.save_image(uc.render(scene), folder / "photo.png")
+    pairs = np.c_[pixels, uc.pick(scene, view, pixels).points]
+    np.savetxt(folder / "pairs.csv", pairs, "%.2f", ",", header="u,v,x,y,z", comments="")
 
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        scenes.tabletop()[0].export(Path(folder, "table.glb"))
-        scenes.town()[0].export(Path(folder, "town.glb"))
-        for words in (
-            "--help",
-            "render table.glb --up z",
-            "render town.glb --up z",
-            "viewshed town.glb --up z --observer 15,15 -o seen.tif",
-        ):
-            run = partial(subprocess.run, [sys.executable, "-m", "umbracast", *words.split()], cwd=folder)
+        write_inputs(Path(folder))
+        for words in _COMMANDS:
             yield row(
-                f"`umbracast {words}`", partial(run, check=True, capture_output=True), rounds=5, warm_ups=1
+                f"`umbracast {words}`", partial(command, *words.split(), cwd=folder), rounds=3, warm_ups=0
             )

@@ -1,20 +1,100 @@
-"""Reading a large mesh in each format."""
+"""Reading a large file in each format. Beside trimesh, both also find the bounds, as any use would."""
 
+import json
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import rasterio
 import trimesh
 
 import umbracast as uc
+from benchmarks import scenes
+from benchmarks.terrain import write_hills
 from benchmarks.timing import row
+
+_SIDES = [[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]]
+
+
+def outlines(count):
+    spots = np.random.default_rng(9).integers(0, 9000, (count, 1, 2))
+    return spots + np.array([(0, 0), (12, 0), (12, 9), (0, 9)]) + (85_000, 447_000)
+
+
+def write_city(folder, count):
+    corners = np.pad(np.tile(outlines(count), (1, 2, 1)), ((0, 0), (0, 0), (0, 1)))
+    corners[:, 4:, 2] = 9
+    solids = (np.array(_SIDES)[None, :, None] + 8 * index for index in range(count))
+    shapes = ([{"type": "Solid", "lod": "1", "boundaries": solid.tolist()}] for solid in solids)
+    objects = {f"b{index}": {"type": "Building", "geometry": shape} for index, shape in enumerate(shapes)}
+    city = {
+        "type": "CityJSON",
+        "version": "2.0",
+        "CityObjects": objects,
+        "vertices": corners.reshape(-1, 3).tolist(),
+    }
+    (folder / "a.city.json").write_text(json.dumps(city))
+    return folder / "a.city.json"
+
+
+def write_footprints(folder, count):
+    shapes = ({"type": "Polygon", "coordinates": [[*ring, ring[0]]]} for ring in outlines(count).tolist())
+    features = [{"type": "Feature", "properties": {"height": 9}, "geometry": shape} for shape in shapes]
+    (folder / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return folder / "a.geojson"
+
+
+def write_tiles(folder, count):
+    trimesh.creation.icosphere(4, 20).export(folder / "ball.glb")
+    places = (
+        [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 6_378_137, *spot, 1]
+        for spot in (outlines(count)[:, 0] % 9000).tolist()
+    )
+    children = [{"transform": place, "content": {"uri": "ball.glb"}} for place in places]
+    tileset = {"asset": {"version": "1.1"}, "geometricError": 9, "root": {"children": children}}
+    (folder / "tileset.json").write_text(json.dumps(tileset))
+    return folder / "tileset.json"
+
+
+def write_ball(folder, suffix, copies):
+    scenes.sculpture(7, copies)[0].export(folder / f"ball.{suffix}")
+    return folder / f"ball.{suffix}"
+
+
+def loader(write, *arguments):
+    file = write(*arguments)
+    return lambda: uc.load(file).bounds
+
+
+def by_trimesh(file):
+    return trimesh.load(file, process=False).bounds
+
+
+def by_rasterio(file):
+    with rasterio.open(file) as raster:
+        return raster.read(1, masked=True)
 
 
 def rows():
-    ball = trimesh.creation.icosphere(7)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
         for suffix in "glb", "obj", "ply", "stl":
-            file = Path(folder, f"ball.{suffix}")
-            ball.export(file)
-            peer = partial(trimesh.load, file, process=False)
-            yield row(f"Load 328k triangles, {suffix.upper()}", partial(uc.load, file), peer, "trimesh", 5, 1)
+            ours, larger = (
+                loader(write_ball, folder, suffix, 1),
+                partial(loader, write_ball, folder, suffix, 10),
+            )
+            peer = partial(by_trimesh, folder / f"ball.{suffix}")
+            yield row(f"Load 330k triangles, {suffix.upper()}", ours, peer, "trimesh", 5, 0, larger=larger)
+        for what, write, count in (
+            ("5,000 buildings, CityJSON", write_city, 5000),
+            ("5,000 footprints, GeoJSON", write_footprints, 5000),
+            ("50 tiles of 5k triangles, 3D Tiles", write_tiles, 50),
+        ):
+            larger = partial(loader, write, folder, 10 * count)
+            yield row(f"Load {what}", loader(write, folder, count), rounds=3, warm_ups=0, larger=larger)
+        dem = folder / "hills.tif"
+        ours, larger = loader(write_hills, dem, 2000), partial(loader, write_hills, dem, 6325)
+        yield row(
+            "Load 2000² heights, GeoTIFF", ours, partial(by_rasterio, dem), "rasterio", 5, 1, larger=larger
+        )

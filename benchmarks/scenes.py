@@ -43,13 +43,35 @@ def town():
     return _joined(parts, 1000), uc.Camera((-350, -480, 280), (0, 0, 0), vfov=45, size=SIZE)
 
 
-def sculpture():
-    """1.3 million triangles in one knobbly piece."""
-    ball = creation.icosphere(8)
+def sculpture(subdivisions, copies=1):
+    """20 × 4^subdivisions triangles in each knobbly piece."""
+    ball = creation.icosphere(subdivisions)
     ball.vertices *= 1 + 0.12 * np.sin(7 * ball.vertices).prod(1, keepdims=True)
-    return _joined([ball.apply_translation((0, 0, 1.1))], 8), uc.Camera(
-        (-2, -4, 3), (0, 0, 0.8), vfov=45, size=SIZE
-    )
+    balls = [ball.copy().apply_translation((0.1 * step, 0, 1.1)) for step in range(copies)]
+    return _joined(balls, 8), uc.Camera((-2, -4, 3), (0, 0, 0.8), vfov=45, size=SIZE)
+
+
+def giants():
+    """A few slanting sheets that cross the whole scene, and a cloud of specks."""
+    rng = np.random.default_rng(11)
+    huge = rng.uniform((-50, -50, 0), (50, 50, 25), (12, 3, 3))
+    tiny = rng.uniform((-45, -45, 0), (45, 45, 12), (330_000, 1, 3)) + rng.uniform(0, 0.15, (330_000, 3, 3))
+    corners = np.concatenate([huge, tiny]).reshape(-1, 3)
+    soup = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3), process=False)
+    return _joined([soup], 100), uc.Camera((-50, -90, 60), (0, 0, 0), vfov=45, size=SIZE)
+
+
+def crowd(count):
+    """A lit scene of boxes, each a mesh of its own size and colour."""
+    rng, side = np.random.default_rng(12), count**0.5
+    boxes = [
+        uc.box(
+            rng.uniform(0.3, 1, 3), translation=spot, material=uc.Material(rng.uniform(0, 1, 3), specular=0)
+        )
+        for spot in rng.uniform((-side, -side, 0.5), (side, side, 0.5), (count, 3))
+    ]
+    camera = uc.Camera(np.multiply((-1, -1.8, 1.2), side), (0, 0, 0), vfov=45, size=SIZE)
+    return uc.Scene([uc.plane(2.2 * side), *boxes, uc.DirectionalLight.from_angles(230, 38), camera])
 
 
 def lit(mesh, camera, shadow="pcss"):

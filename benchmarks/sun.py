@@ -1,14 +1,13 @@
 """Hours of sun beside Embree, whose rays are made outside its timing."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
 
 import umbracast as uc
 from benchmarks import scenes
-from benchmarks.timing import compared, row, seconds
-from benchmarks.visibility import embree
+from benchmarks.peers import embree
+from benchmarks.timing import line, peak, row, seconds
 
 SITE, DAY = uc.Site(51.5, -0.12, "Europe/London"), "2027-03-21"
 
@@ -47,14 +46,17 @@ def rows():
         "Embree",
     )
 
-    ours = seconds(partial(uc.sun_hours, scene, points, DAY, site=SITE))
+    hours = partial(uc.sun_hours, scene, points, site=SITE)
     theirs = sum(seconds(partial(cast, rays_to(points, way[None]))) for way in study.path.directions)
-    yield compared("Town: a day's sun by the minute, 1M points", ours, theirs, "Embree")
-
-    for name, period in ("a day by the minute", DAY), ("a year by the hour", 2027):
-        tracemalloc.start()
-        taken = seconds(partial(uc.sun_hours, scene, points, period, site=SITE))
-        yield compared(
-            f"Town: {name}, 1M points; allocates {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB", taken
-        )
-        tracemalloc.stop()
+    day, year = partial(hours, DAY), partial(hours, 2027)
+    yield line(
+        "Town: a day's sun by the minute, 1M points",
+        seconds(day),
+        theirs,
+        peer_name="Embree",
+        memory=peak(day),
+    )
+    yield line("Town: a year's sun by the hour, 1M points", seconds(year), memory=peak(year))
+    yield row(
+        "Town: a day's sun on 200k samples of its faces", partial(study.on_faces, 3.5), rounds=1, warm_ups=0
+    )

@@ -2,8 +2,6 @@
 
 import itertools
 import shutil
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -13,13 +11,7 @@ import rasterio
 from PIL import Image
 
 import umbracast as uc
-from benchmarks.timing import row, seconds, shown
-
-_PEAK = """
-import re, umbracast as uc
-uc.viewshed(uc.load("{0}"), uc.Observer((550_000, 5_730_000), height=20)).save("{0}.seen.tif")
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
+from benchmarks.timing import command, row, run, seconds
 
 
 def write_hills(path, side):
@@ -32,10 +24,6 @@ def write_hills(path, side):
     with rasterio.open(path, "w", "GTiff", side, side, 1, "EPSG:32632", transform, "float32") as file:
         file.write(heights[None])
     return path
-
-
-def run(*words):
-    return subprocess.run(list(map(str, words)), capture_output=True, check=True).stdout
 
 
 def compared(dem, side):
@@ -51,43 +39,48 @@ def compared(dem, side):
     def seen(scene, height):
         return uc.viewshed(scene, uc.Observer(next(ours), height=height))
 
-    def command():
+    def typed():
         x, y = next(ours)
-        run(
-            sys.executable,
-            "-m",
-            "umbracast",
-            "viewshed",
-            dem,
-            f"--observer={x},{y}",
-            "--height=20",
-            "-o",
-            out,
-        )
+        command("viewshed", dem, f"--observer={x},{y}", "--height=20", "-o", out)
 
     for name, job, height, spared in (
         ("file to file", lambda: seen(uc.load(dem), 20).save(out), 20, start_up),
         ("a further observer", partial(seen, scene, 20), 20, start_up),
         ("one 3 km up, who sees most", partial(seen, scene, 3000), 3000, start_up),
-        ("`umbracast viewshed`", command, 20, 0),
+        ("`umbracast viewshed`", typed, 20, 0),
     ):
         yield row(
             f"Terrain of {side}²: {name}", job, partial(gdal, height), "GDAL", 5, 1, peer_start_up=spared
         )
-    picture = partial(run, sys.executable, "-m", "umbracast", "render", dem, "-o", dem.with_suffix(".png"))
+    crowd = [
+        uc.Observer(spot, height=20, range=side)
+        for spot in np.random.default_rng(1).uniform(*scene.bounds[:, :2], (1000, 2))
+    ]
+    yield row(
+        f"Terrain of {side}²: 1,000 observers, each within {side:,} m",
+        partial(uc.viewshed, scene, crowd),
+        rounds=1,
+        warm_ups=0,
+    )
+    picture = partial(command, "render", dem, "-o", dem.with_suffix(".png"))
     yield row(f"Terrain of {side}²: `umbracast render`", picture, rounds=3, warm_ups=0)
+
+
+def file_to_file(dem, side):
+    write_hills(dem, side)
+    eye = uc.Observer((500_000 + 5 * side, 5_780_000 - 5 * side), height=20)
+    return lambda: uc.viewshed(uc.load(dem), eye).save(dem.with_name("seen.tif"))
 
 
 def rows():
     if not shutil.which("gdal_viewshed"):
-        yield "| Terrain: gdal_viewshed is not installed | | | |"
+        yield "| Terrain: gdal_viewshed is not installed | | | | | |"
         return
     with tempfile.TemporaryDirectory() as folder:
         dem = Path(folder, "hills.tif")
         for side in 1000, 4096:
             yield from compared(write_hills(dem, side), side)
-        peaks = []
-        write_hills(dem, 10_000)
-        taken = seconds(lambda: peaks.append(int(run(sys.executable, "-c", _PEAK.format(dem)))))
-    name = f"Terrain of 10000²: file to file in a new process; peak {peaks[0] / 1e6:.1f} GB"
-    yield f"| {name} | {shown(taken)} | | |"
+        larger = partial(file_to_file, dem, 10_000)
+        yield row(
+            "Terrain of 3162²: file to file", file_to_file(dem, 3162), rounds=3, warm_ups=0, larger=larger
+        )

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 
 import umbracast as uc
 from benchmarks import scenes
-from benchmarks.timing import shown
+from benchmarks.timing import line
 from umbracast.viewer.panel.sidebar import WIDTH
 
 
@@ -66,5 +66,5 @@ def rows():
         file = Path(folder, "town.toml")
         uc.save_scene(scenes.lit(*scenes.town()), file)
         first, between = map(statistics.median, zip(*(session(file) for _ in range(3)), strict=True))
-    yield f"| `umbracast view` of the town: first frame | {shown(first)} | | |"
-    yield f"| The same, orbiting | {1 / between:.0f} frames a second | | |"
+    yield line("`umbracast view` of the town: first frame", first)
+    yield line("The same: a frame while it orbits", between)

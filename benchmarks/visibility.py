@@ -1,7 +1,6 @@
-"""Exact visibility beside Embree, through Open3D. Embree's rays are made outside its timing."""
+"""Exact visibility beside Embree, whose rays are made outside its timing."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -10,20 +9,13 @@ import numpy as np
 
 import umbracast as uc
 from benchmarks import scenes
-from benchmarks.timing import row, seconds, shown
+from benchmarks.peers import embree
+from benchmarks.timing import line, row, run, seconds
 
 _FRESH = "import umbracast as uc; uc.visible(uc.Scene([uc.plane(4)]), uc.Observer((0, 0)), [(1, 1, 0)])"
 
 
-def embree(vertices, faces):
-    import open3d
-
-    caster = open3d.t.geometry.RaycastingScene()
-    caster.add_triangles(vertices.astype("f4"), faces.astype("u4"))
-    return caster
-
-
-def compared(name, scene, caster, viewpoints, points):
+def compared(name, scene, caster, viewpoints, points, **options):
     def ray_ends(viewpoint):
         return points - 4000 * viewpoint.direction if isinstance(viewpoint, uc.Light) else viewpoint.position
 
@@ -34,53 +26,77 @@ def compared(name, scene, caster, viewpoints, points):
     def peer():
         return [caster.test_occlusions(rays, 0.0, 1.0) for rays in batches]
 
-    return row(name, partial(uc.count_visible, scene, viewpoints, points), peer, "Embree", 5, 1)
+    return row(name, partial(uc.count_visible, scene, viewpoints, points), peer, "Embree", 5, 1, **options)
 
 
-def growth(side):
-    """Prints the seconds and peak bytes for about 2 × side² triangles, and as many points, from nothing."""
-    import resource
+def queries(name, vertices, faces, rng, *, in_full):
+    scene, caster = uc.Scene([uc.Mesh(vertices, faces)]), embree(vertices, faces)
+    width = np.ptp(scene.bounds[:, 0])
+    points = uc.grid(scene, width / 1000).points(width / 10_000)
+    suns = [uc.DirectionalLight.from_angles(*angles) for angles in rng.uniform((70, 4), (290, 65), (720, 2))]
+    eyes = [
+        uc.Observer(spot + np.array([0, 0, width * rng.uniform(0.002, 0.12)]))
+        for spot in rng.choice(points, 1000)
+    ]
+    beside = partial(compared, scene=scene, caster=caster)
 
-    uc.visible(uc.Scene([uc.plane()]), uc.Observer((0, 0, 1)), [(0, 0, 0)])
-    vertices, faces = scenes.hills(side)
-    scene = uc.Scene([uc.Mesh(vertices, faces)])
-    points = np.concatenate([vertices + np.array([x, 0, 0.5]) for x in (0, 500 / side)])
-    del vertices, faces
-    taken = seconds(partial(uc.visible, scene, uc.Observer((20, 30, 150)), points))
-    print(taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+    def finer():
+        return partial(
+            uc.count_visible, scene, suns[:12], uc.grid(scene, width / 3162).points(width / 10_000)
+        )
 
-
-def python(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, check=True
+    yield beside(f"{name}: 12 suns, 1M points", viewpoints=suns[:12], points=points, larger=finer)
+    yield beside(f"{name}: 12 observers, 1M points", viewpoints=eyes[:12], points=points)
+    if not in_full:
+        return
+    few, coarse = rng.choice(points, 1000), uc.grid(scene, width / 200).points(0.1)
+    yield beside(f"{name}: 1 observer, 100 points", viewpoints=eyes[:1], points=few[:100])
+    yield beside(f"{name}: 1 observer, 1M points", viewpoints=eyes[:1], points=points)
+    yield beside(
+        f"{name}: 1 observer, 10M points",
+        viewpoints=eyes[:1],
+        points=uc.grid(scene, width / 3162).points(0.1),
     )
-    return done.stdout
+    yield beside(f"{name}: 1,000 observers, 40k cells", viewpoints=eyes, points=coarse)
+    yield beside(f"{name}: 1,000 observers, 1,000 scattered points", viewpoints=eyes, points=few)
+    yield beside(f"{name}: 720 scattered suns, 1,000 scattered points", viewpoints=suns, points=few)
+    ways = points - eyes[0].position
+    rays = np.c_[np.broadcast_to(eyes[0].position, ways.shape), ways].astype("f4")
+    hits = partial(uc.first_hit, scene, eyes[0].position, ways)
+    yield row(f"{name}: the first hits of 1M rays", hits, partial(caster.cast_rays, rays), "Embree", 3, 1)
+    whole = lambda: uc.viewshed(uc.Scene(scene.meshes), eyes[:1])  # noqa: E731
+    yield row(f"{name}: a viewshed in a new scene, with its tree and ground", whole, rounds=3, warm_ups=0)
+
+
+def first_query(vertices, faces):
+    mesh = uc.Mesh(vertices, faces)
+    return lambda: uc.visible(uc.Scene([mesh]), uc.Observer((20, 30, 150)), [(0, 0, 0)])
 
 
 def rows():
-    rng, town = np.random.default_rng(5), scenes.town()[0]
-    for name, geometry in ("Town", (town.vertices, town.faces)), ("Hills, 500k triangles", scenes.hills(501)):
-        scene, caster = uc.Scene([uc.Mesh(*geometry)]), embree(*geometry)
-        points = uc.grid(scene, 1).points(0.1)
-        suns = [
-            uc.DirectionalLight.from_angles(*angles) for angles in rng.uniform((70, 4), (290, 65), (720, 2))
-        ]
-        eyes = [
-            uc.Observer(point + np.array([0, 0, rng.uniform(2, 120)])) for point in rng.choice(points, 12)
-        ]
-        yield compared(f"{name}: 12 suns, 1M points", scene, caster, suns[:12], points)
-        yield compared(f"{name}: 12 observers, 1M points", scene, caster, eyes, points)
-        yield compared(f"{name}: 1 observer, 1M points", scene, caster, eyes[:1], points)
-        yield compared(f"{name}: 720 suns, 1,000 points", scene, caster, suns, rng.choice(points, 1000))
-
-    def grown(side):
-        runs = [python(f"from benchmarks.visibility import growth; growth({side})").split() for _ in range(3)]
-        return np.median(np.array(runs, float), 0)
-
-    (small, _), (large, peak) = grown(708), grown(2237)
-    name = f"10M triangles and 10M points, tree included; peak {peak / 1e9:.1f} GB"
-    yield f"| {name} | {shown(large)} | 1M and 1M {shown(small)} | {small / large:.3f}× |"
+    rng, town, giants = np.random.default_rng(5), scenes.town()[0], scenes.giants()[0]
+    yield from queries("Town", town.vertices, town.faces, rng, in_full=True)
+    yield from queries("Hills, 500k triangles", *scenes.hills(501), rng, in_full=True)
+    yield from queries("Huge triangles among tiny ones", giants.vertices, giants.faces, rng, in_full=False)
+    land = scenes.hills(708)
+    ours, peer = first_query(*land), lambda: embree(*land).test_occlusions(np.ones((1, 6), "f4"))
+    yield row(
+        "The tree of 1M triangles",
+        ours,
+        peer,
+        "Embree",
+        3,
+        0,
+        larger=lambda: first_query(*scenes.hills(2237)),
+    )
     with tempfile.TemporaryDirectory() as cache:
-        for label in "the very first", "a later":
-            taken = seconds(partial(python, _FRESH, NUMBA_CACHE_DIR=cache))
-            yield f"| A query in {label} process | {shown(taken)} | | |"
+        fresh = partial(run, sys.executable, "-c", _FRESH, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        yield line("A query in the very first process, which compiles", seconds(fresh))
+        yield row(
+            "A query in a later process",
+            fresh,
+            partial(run, sys.executable, "-c", "import open3d"),
+            "importing Open3D",
+            3,
+            0,
+        )
