@@ -58,9 +58,16 @@ def everyday():
 def demanding():
     table = scenes.lit(*scenes.tabletop())
     lamp = uc.PointLight((1, 0.5, 2.5), intensity=8)
-    yield beside_pygfx("Tabletop: a moving point light", uc.Scene([*table.meshes, lamp, table.camera]), lamp)
     suns = [uc.DirectionalLight.from_angles(45 * step, 30 + 4 * step, intensity=0.2) for step in range(8)]
-    yield beside_pygfx("Tabletop: eight moving lights", uc.Scene([*table.meshes, *suns, table.camera]), *suns)
+    for name, lights in ("a moving point light", [lamp]), ("eight moving lights", suns):
+        for shadow in "pcf", "pcss":
+            for light in lights:
+                light.shadow = shadow
+            yield beside_pygfx(
+                f"Tabletop: {name}, {shadow.upper()}",
+                uc.Scene([*table.meshes, *lights, table.camera]),
+                *lights,
+            )
     town = scenes.lit(*scenes.town())
     town.camera.size = 3840, 2160
     yield beside_pygfx("Town in 4K: moving camera", town, town.camera, rounds=3)

@@ -258,3 +258,17 @@ def test_a_later_process_neither_compiles_nor_needs_a_graphics_driver():
         assert "wgpu" not in sys.modules
     """
     assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stderr == b""
+
+
+@pytest.mark.parametrize("shared", ["start", "direction", "nothing"])
+@pytest.mark.parametrize("spread", [0.02, 1])
+def test_first_hits_match_a_ray_tracer_alone_and_in_packets(shared, spread):
+    rng = np.random.default_rng(4)
+    corners = (rng.uniform(-10, 10, (400, 1, 3)) + rng.normal(0, 1.5, (400, 3, 3))).reshape(-1, 3)
+    scene = uc.Scene([uc.Mesh(corners, np.arange(1200).reshape(-1, 3))])
+    wander = np.cumsum(rng.normal(0, spread, (2, 1003, 3)), 1) % 2 - 1
+    starts = (1, 2, -3) if shared == "start" else 12 * wander[0]
+    ways = reference.unit((1, -2, 2) if shared == "direction" else wander[1])
+    truth = reference.first_hit(reference.triangles_of(scene), starts, ways)[0]
+    assert uc.first_hit(scene, starts, ways).distances == pytest.approx(truth, rel=1e-3, abs=1e-4)
+    assert np.isfinite(truth).mean() > 0.05

@@ -149,7 +149,7 @@ def test_skipping_clear_tiles_changes_no_pixel(seed, monkeypatch):
         uc.PointLight(spot * (0.2, 0.2, 0.3), radius=0.2, intensity=8, shadow=shadow, map_size=128),
         uc.SpotLight(spot, (0, 0, 0), cone=100, radius=0.3, shadow=shadow, map_size=256),
     ]
-    posts = uc.box((0.05, 0.3, 1), instances=rng.uniform((-5, -5, 0.5), (5, 5, 2), (6, 3)))
+    posts = uc.box((0.05, 0.3, 1), instances=rng.uniform((-5, -5, 0.5 - seed % 2), (5, 5, 2), (9, 3)))
     camera = uc.Camera(rng.uniform((-9, -9, 1), (9, -6, 8)), (0, 0, 0), size=(480, 270))
     for light in lights:
         scene, pictures = uc.Scene([uc.plane(80), posts, light, camera]), []

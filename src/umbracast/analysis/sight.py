@@ -168,11 +168,12 @@ def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
         origins = local.points(values.points(starts))
     with about("directions"):
         ways = values.points(directions)
-        if not ways.any(1).all():
-            raise InputError(f"a zero vector in row {ways.any(1).argmin()} points nowhere")
+        lengths = np.sqrt(np.einsum("ij,ij->i", ways, ways))
+        if not lengths.all():
+            raise InputError(f"a zero vector in row {lengths.argmin()} points nowhere")
         if len(origins) == 1:
             origins = np.broadcast_to(origins, ways.shape)
-        return hits_along(local, origins, _like(origins, space.unit(ways)), np.inf, for_light=False)
+        return hits_along(local, origins, _like(origins, ways / lengths[:, None]), np.inf, for_light=False)
 
 
 def _like(points: Floats, vectors: Floats) -> Floats:
@@ -205,12 +206,12 @@ def hits_along(
     scene = local.exact
     solids = solids_of(scene, for_light=for_light)
     distances, triangles = solids.occluders.cast(starts, directions, lengths)
-    meshes, numbers = solids.owners(triangles)
-    instances, faces = np.divmod(numbers, np.array([*(len(mesh.faces) for mesh in scene.meshes), 1])[meshes])
-    found = meshes >= 0
-    points = starts + np.where(found, distances, np.nan)[:, None] * directions
-    ids = np.full(len(starts), "", object)
+    meshes, instances, faces = solids.owners(triangles)
+    points = np.where(triangles >= 0, distances, np.nan)[:, None] * directions
+    points += starts
+    ids = np.broadcast_to(np.array("", object), len(distances))
     for index, mesh in enumerate(scene.meshes):
         if mesh.objects is not None and mesh.ids is not None:
+            ids = ids if ids.flags.writeable else ids.copy()
             ids[meshes == index] = mesh.ids[mesh.objects[faces[meshes == index]]]
-    return Hits(distances, local.positions(points), meshes, instances, np.where(found, faces, -1), ids)
+    return Hits(distances, local.positions(points), meshes, instances, faces, ids)

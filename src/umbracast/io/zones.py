@@ -4,11 +4,9 @@ import functools
 import re
 
 import numpy as np
-import shapely
 
 from umbracast.errors import about
 from umbracast.io.files import PathLike, reading
-from umbracast.io.geo.features import read_features
 from umbracast.io.tables import Table
 from umbracast.scene.geo import earth
 from umbracast.scene.geo.zone import Zone
@@ -37,6 +35,10 @@ _FIELDS = {
 
 def load_zones(path: PathLike, scene: Scene) -> list[Zone]:
     """One zone for each feature, in the scene's coordinates, with any `name`, `density` and `share`."""
+    import shapely
+
+    from umbracast.io.geo.features import read_features
+
     with reading(path) as file:
         features = read_features(file)
         parts, owners = features.polygons(file)

@@ -28,14 +28,15 @@ def gate_of(commands: Commands, layer: Layer, shadow: Filter) -> Surface:
     depth_map, ranges, size = shadow.depth_map, layer.depth_ranges, shadow.size * (shadow.kind == "pcss")
     inputs = layer.inputs | depth_map.inputs(layer.frustum.position)
     inputs |= {
-        "surface_depth": None,
         "tile": layer.tile,
         "depth_ranges": ranges,
         "edges": depth_map.edges(size),
     }
     inputs["penumbra_size"] = size
-    finding = program("packing", *depth_map.files, "silhouettes", "gate_find", **depth_map.switches)
-    kinds = commands.compute(finding, inputs, ranges.size, "r8unorm")
+    finding = layer.program(
+        *depth_map.files, "occlusion", "silhouettes", "gate_find", ACNE=False, **depth_map.switches
+    )
+    kinds = commands.fill(finding, inputs, commands.pool.borrow(ranges.size, "r8unorm"), skip_empty=False)
 
     gate = commands.pool.borrow(layer.size, DEPTH)
     drawing = commands.begin(depth=gate)

@@ -91,11 +91,11 @@ class Layer:
         """A texel for each tile."""
         tiles = math.ceil(self.size[0] / self.tile), math.ceil(self.size[1] / self.tile)
         inputs = {"depth": self.depth, "tile": self.tile}
-        return self._commands.compute(program("depth_range"), inputs, tiles, "rg32uint")
+        return self._commands.compute(program("depth_range"), inputs, tiles, "rgba32uint")
 
     @cached_property
     def _depth_ranges(self) -> Floats:
-        return self._commands.read(self.depth_ranges, np.float32, 2)
+        return self._commands.read(self.depth_ranges, np.float32, 4)[..., :2]
 
     @cached_property
     def receivers(self) -> Receivers:

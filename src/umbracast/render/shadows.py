@@ -19,7 +19,7 @@ from umbracast.scene import space
 from umbracast.scene.lights import MOST_SAMPLES, DirectionalLight, Lamp, Light, SpotLight
 from umbracast.scene.values import Floats
 
-_LOOSENESS = 12
+_LOOSENESS, _NARROW_PIXELS = 12, 8
 
 
 class Faults(NamedTuple):
@@ -46,6 +46,8 @@ class Filter(NamedTuple):
     pattern: str
     samples: int
     acne: bool
+    #: Samples along the side of a pixel of the finished picture.
+    scale: float
 
     @property
     def grainy(self) -> bool:
@@ -78,6 +80,7 @@ class Filter(NamedTuple):
             "light_size": self.size,
             "filter_counts": filters,
             "search_counts": searches,
+            "narrow_pixels": _NARROW_PIXELS * self.scale,
             "disc": disc_table(self.pattern, self.samples),
             "edges": self.depth_map.edges(self.size) if self.kind == "pcss" else None,
         }
@@ -105,7 +108,9 @@ class Shadows:
         if light.shadow == "pcf":  # on a halved map, the same disc spans fewer texels
             share = depth_map.size / depth_map.full_size
             size, samples = light.pcf_radius * share, math.ceil(samples * share)
-        return Filter(depth_map, depth_map.state, light.shadow, size, light.pattern, samples, faults.acne)
+        return Filter(
+            depth_map, depth_map.state, light.shadow, size, light.pattern, samples, faults.acne, view.scale
+        )
 
     def map_of(self, light: Light, view: View | None, floor: float = -np.inf, looseness: int = 1) -> DepthMap:
         """The light's map. With no `view`, it covers all that the light does."""

@@ -30,11 +30,11 @@ class View:
         panes = warp.panes if warp else [Pane(np.eye(3), camera.window, np.array(camera.size))]
         fitting = commands.device.longest_side / max(pane.extent.max() for pane in panes)
         affordable = math.sqrt(_MOST_SAMPLES / sum(pane.extent.prod() for pane in panes))
-        self._scale = min(max(1, min(2, affordable)) if antialias else 1, fitting)
+        self.scale = min(max(1, min(2, affordable)) if antialias else 1, fitting)
         #: Each pane's layers, furthest first.
         self.panes: list[list[Layer]] = []
         for pane in panes:
-            width, height = np.maximum(pane.extent * self._scale, 1).astype(int).tolist()
+            width, height = np.maximum(pane.extent * self.scale, 1).astype(int).tolist()
             self.panes.append(
                 peel(commands, stages, _frustum_of(camera, pane, bounds_of(stages)), (width, height))
             )
@@ -63,7 +63,7 @@ class View:
                 "pane": index,
                 "warp": warp and warp.table,
             }
-            inputs["step"] = self._scale / np.array(pane.size) if warp else 1 / np.array(self.size)
+            inputs["step"] = self.scale / np.array(pane.size) if warp else 1 / np.array(self.size)
             beyond_the_lens = 0, 0, 0, float(opaque)
             commands.fill(
                 shader, inputs, picture, empty=beyond_the_lens, area=(0, 0, *self.size) if index else None

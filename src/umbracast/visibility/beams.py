@@ -15,7 +15,7 @@ from umbracast.visibility.shadows import PLANE_ROWS, Beam, Source, Vector, child
 TILE = WIDTH * WIDTH
 FAR = np.float32(1e30)
 _LANE_BITS = (1 << WIDTH) - 1
-_DEEPEST = 256
+_DEEPEST = 128
 
 
 class World(NamedTuple):
@@ -45,14 +45,23 @@ class Scratch(NamedTuple):
     planes: Floats
     #: For each level of the tree: a node, above a bit for each child that is still to be visited.
     stack: Integers
+    #: For each level, when a ray enters each child.
+    entries: Floats
 
 
 def scratch() -> Scratch:
-    points, normals, boxes, counts, planes = (
-        aligned((count, WIDTH)) for count in (3 * WIDTH, 3 * WIDTH, 6, WIDTH, PLANE_ROWS)
+    points, normals, boxes, counts, planes, entries = (
+        aligned((count, WIDTH)) for count in (3 * WIDTH, 3 * WIDTH, 6, WIDTH, PLANE_ROWS, _DEEPEST)
     )
     return Scratch(
-        points, normals, boxes, counts, np.zeros(WIDTH, np.int64), planes, np.zeros(_DEEPEST, np.int64)
+        points,
+        normals,
+        boxes,
+        counts,
+        np.zeros(WIDTH, np.int64),
+        planes,
+        np.zeros(_DEEPEST, np.int64),
+        entries,
     )
 
 
@@ -76,6 +85,16 @@ def box_of(bits: int, low: Vector, high: Vector) -> tuple[Vector, Vector]:
 
 
 @inlined
+def middle_and_half(low: Vector, high: Vector, margin: Any) -> tuple[Vector, Vector]:
+    x, y, z = (
+        (low[0] + high[0]) / np.float32(2),
+        (low[1] + high[1]) / np.float32(2),
+        (low[2] + high[2]) / np.float32(2),
+    )
+    return (x, y, z), (x - low[0] + margin, y - low[1] + margin, z - low[2] + margin)
+
+
+@inlined
 def end_of(source: Source) -> Any:
     return np.float32(1) if source[3] else FAR
 
@@ -83,7 +102,7 @@ def end_of(source: Source) -> Any:
 @inlined
 def entered(tree: Tree, node: int, beam: Beam, end: Any, stack: Integers, depth: int) -> int:
     """Stacks the node's children that are in the beam, and returns the new depth."""
-    touched = children_in(tree, node, beam, end)
+    touched, _ = children_in(tree, node, beam, end)
     stack[np.uint64(depth)] = node << WIDTH | touched
     return depth + (touched != 0)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,16 +24,26 @@ def _cache_folder() -> Path:
     )
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own cache first sets up the whole compiler, which takes longer than most queries."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Called from Python, on any thread, and cached on disk.
 
     Kernels allocate nothing, so they can do without reference counts, which would cost more than their sums.
     """
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+        dispatcher._cache = _QuickCache(function)
     finally:
         numba.config.CACHE_DIR = usual
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:

@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 
 from umbracast.scene.values import Floats, Integers
-from umbracast.visibility.beams import Scratch, World, box_of, entered, first_bits, next_leaf, shaded
+from umbracast.visibility.beams import (
+    Scratch,
+    World,
+    box_of,
+    entered,
+    first_bits,
+    middle_and_half,
+    next_leaf,
+    shaded,
+)
 from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.hierarchy import aligned
 from umbracast.visibility.lanes import WIDTH, first_bit, fused, store
@@ -53,8 +62,7 @@ def _walk(
     tolerances, targets = (np.float32(0), np.float32(world.tolerance)), rows_at(work.points, 0)
     low, high = box_of(bits, targets, targets)
     beam, leaf, depth = beam_from(low, high, source, 4 * slack), hint, -1
-    middle = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, (low[2] + high[2]) / 2
-    half = middle[0] - low[0] + 4 * slack, middle[1] - low[1] + 4 * slack, middle[2] - low[2] + 4 * slack
+    middle, half = middle_and_half(low, high, 4 * slack)
     for _ in range(_WIDEST):
         casting = 0
         if leaf >= 0:

@@ -52,18 +52,20 @@ class Ground:
 
     def heights(self, spots: Floats) -> Floats:
         """The ground's z under each (x, y); NaN where there is none, or the scene stands `on_nothing`."""
-        below = self._bounds[0, 2] - self._clearance
-        distances, triangles = self._occluders.cast(np.c_[spots, np.full(len(spots), below)], _UP)
-        z: Floats = np.where(triangles >= 0, below + distances, np.nan)
+        starts = np.empty((len(spots), 3))
+        starts[:, 0], starts[:, 1], starts[:, 2] = *spots.T, self._bounds[0, 2] - self._clearance
+        distances, triangles = self._occluders.cast(starts, _UP)
+        z: Floats = np.where(triangles >= 0, starts[:, 2] + distances, np.nan)
         if self._feet is not None:
             z = np.minimum(z, self._feet[triangles])
         if self._on_slab:
             z = np.where(np.isnan(upper := self._first_surface(spots, z, 1)), z, upper)
-        paved = np.flatnonzero(np.isfinite(z))
+        starts[:, 2], paved = np.nan_to_num(z), np.arange(len(z))
         for _ in range(_MOST_PAVINGS):
-            rises = self._occluders.cast(np.c_[spots[paved], z[paved]], _UP, self._kerb)[0]
-            paved = paved[np.isfinite(rises)]
-            z[paved] += rises[np.isfinite(rises)]
+            rises = self._occluders.cast(starts, _UP, self._kerb)[0]
+            risen = np.flatnonzero(np.isfinite(rises))
+            paved, starts = paved[risen], starts[risen] + np.outer(rises[risen], _UP)
+            z[paved] += rises[risen]
         return z
 
     def tops(self, spots: Floats) -> Floats:
@@ -71,9 +73,11 @@ class Ground:
 
     def is_enclosed(self, points: Floats) -> NDArray[np.bool_]:
         """Whether no sky shows from just above each point, whichever way the walls are wound."""
-        raised, shut = points + self._clearance * _UP, np.arange(len(points))
+        raised, shut = points.copy(), np.arange(len(points))
+        raised[:, 2] += self._clearance
         for directions in _UP[None], *(space.bearing(*angles) for angles in _SKY):
-            shut = shut[self._occluders.count(raised[shut], None, parallel_rows(directions)) == 0]
+            dark = np.flatnonzero(self._occluders.count(raised, None, parallel_rows(directions)) == 0)
+            shut, raised = shut[dark], raised.take(dark, 0)
         enclosed = np.zeros(len(points), bool)
         enclosed[shut] = True
         return enclosed

@@ -10,7 +10,7 @@ from umbracast.visibility.cluster import Cluster
 from umbracast.visibility.curve import sorted_keys
 from umbracast.visibility.cutouts import Cutouts
 from umbracast.visibility.fields import WEIGHT
-from umbracast.visibility.rays import cast_rays
+from umbracast.visibility.hits import cast_rays
 from umbracast.visibility.shadows import STEP
 
 #: A job's rays: some tens of milliseconds.
@@ -68,15 +68,17 @@ class Occluders:
         self, starts: Floats, directions: Floats, lengths: Floats | float = np.inf
     ) -> tuple[Floats, Integers]:
         """The distance to the first triangle along each unit direction, and its number; or `inf` and -1."""
-        starts, directions = np.broadcast_arrays(starts, directions)
-        distances, triangles = np.empty(len(starts)), np.empty(len(starts), np.int32)
+        (count, _), given = np.broadcast_shapes(starts.shape, directions.shape), []
+        for rows in np.atleast_2d(starts, directions):  # one that is the same for all is worth knowing of
+            given.append(counting.read_only(rows if rows.strides[0] else rows[:1]))
+        distances, triangles = np.empty(count), np.empty(count, np.int32)
         distances[:] = lengths
 
         def cast_some(first: int) -> None:
             part = slice(first, first + _JOB_RAYS)
-            some, ways = map(counting.read_only, (starts[part], directions[part]))
+            some, ways = (rows if len(rows) == 1 else rows[part] for rows in given)
             cast_rays(self.world, some, ways, scratch(), distances[part], triangles[part])
 
-        for _ in jobs.run(cast_some, range(0, len(starts), _JOB_RAYS), "Casting rays"):
+        for _ in jobs.run(cast_some, range(0, count, _JOB_RAYS), "Casting rays"):
             pass
         return distances, triangles

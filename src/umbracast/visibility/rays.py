@@ -1,4 +1,4 @@
-"""Single rays, by the same triangle test: whether one is clear, and what it hits first."""
+"""Single rays, by the same triangle test: whether each is clear."""
 
 from typing import Any
 
@@ -9,8 +9,7 @@ from umbracast.visibility.beams import Scratch, World, end_of, entered, next_lea
 from umbracast.visibility.compiling import inlined, kernel
 from umbracast.visibility.cutouts import is_solid
 from umbracast.visibility.fields import WEIGHT, in_field, source_of
-from umbracast.visibility.hierarchy import LEAF_ROWS
-from umbracast.visibility.lanes import element, first_bit, spread
+from umbracast.visibility.lanes import first_bit, spread
 from umbracast.visibility.shadows import Source, Vector, beam_from, cast_shadows, in_front, shading, slack_for
 
 
@@ -24,7 +23,7 @@ def point_at(values: Floats, index: int, origin: Floats) -> Vector:
 
 
 @inlined
-def _hits(world: World, leaf: int, at: Vector, source: Source, slack: Any, work: Scratch) -> Any:
+def hits_in(world: World, leaf: int, at: Vector, source: Source, slack: Any, work: Scratch) -> Any:
     tolerances = np.float32(world.tolerance), np.float32(0)
     rest = hits = cast_shadows(world.tree, leaf, source, tolerances, slack, work.planes) & shading(
         work.planes, at
@@ -42,7 +41,7 @@ def blocker_of(world: World, at: Vector, source: Source, work: Scratch, hint: in
     """A leaf that hides the point, or -1. The hint is one to try first, or -1."""
     slack = slack_for(world.reach, at, at)
     beam, end, leaf, depth = beam_from(at, at, source, 4 * slack), end_of(source), hint, -1
-    while leaf < 0 or not _hits(world, leaf, at, source, slack, work):
+    while leaf < 0 or not hits_in(world, leaf, at, source, slack, work):
         if depth < 0:
             depth = entered(world.tree, 0, beam, end, work.stack, 0)
         leaf, depth = next_leaf(world.tree, beam, end, work.stack, depth)
@@ -78,49 +77,3 @@ def count_rays(
                 hints[index] = blocker_of(world, at, source, work, hints[index])
                 count += int(fields[index, WEIGHT]) * (hints[index] < 0)
         counts[row] = count
-
-
-@inlined
-def _nearest(
-    world: World, leaf: int, hits: int, start: Vector, way: Vector, nearest: float, found: int
-) -> tuple[float, int]:
-    leaves, row = world.tree.leaves, leaf * LEAF_ROWS
-    while hits:
-        lane = first_bit(hits)
-        hits &= hits - 1
-        gap = closing = 0.0
-        for axis in range(3):
-            normal = element(leaves, row + 9 + axis, lane)
-            gap += normal * (element(leaves, row + axis, lane) - start[axis])
-            closing += normal * way[axis]
-        if gap / closing < nearest:
-            nearest, found = gap / closing, world.tree.triangles[leaf, lane]
-    return nearest, found
-
-
-@kernel
-def cast_rays(
-    world: World, starts: Floats, directions: Floats, work: Scratch, distances: Floats, triangles: Integers
-) -> None:
-    """`directions` are unit. `distances` come in as limits."""
-    for ray in range(len(starts)):
-        x, y, z = (
-            starts[ray, 0] - world.origin[0, 0],
-            starts[ray, 1] - world.origin[0, 1],
-            starts[ray, 2] - world.origin[0, 2],
-        )
-        east, north, up = way = directions[ray, 0], directions[ray, 1], directions[ray, 2]
-        # A ray from far away starts nearer, where float32 is still as fine as the scene needs.
-        skipped = max(-(x * east + y * north + z * up) - 2 * world.reach, 0.0)
-        start = x + skipped * east, y + skipped * north, z + skipped * up
-        at = np.float32(start[0]), np.float32(start[1]), np.float32(start[2])
-        source = np.float32(east), np.float32(north), np.float32(up), np.float32(0)
-        slack = slack_for(world.reach, at, at)
-        beam, nearest, found = beam_from(at, at, source, 4 * slack), min(distances[ray] - skipped, 1e30), -1
-        depth = entered(world.tree, 0, beam, np.float32(nearest), work.stack, 0)
-        while depth:
-            leaf, depth = next_leaf(world.tree, beam, np.float32(nearest), work.stack, depth)
-            if leaf >= 0:
-                hits = _hits(world, leaf, at, source, slack, work)
-                nearest, found = _nearest(world, leaf, hits, start, way, nearest, found)
-        distances[ray], triangles[ray] = nearest + skipped if found >= 0 else np.inf, found

@@ -84,13 +84,13 @@ def _slab(
 
 
 @inlined
-def children_in(tree: Tree, node: int, beam: Beam, end: Any) -> int:
-    """Which of a node's children the beam touches before t = `end`."""
+def children_in(tree: Tree, node: int, beam: Beam, end: Any) -> tuple[int, Lanes]:
+    """Which of a node's children the beam touches before t = `end`, and when it enters each."""
     row, boxes = node * NODE_ROWS, tree.boxes
     x, y = _slab(boxes, row, beam[0], beam[3], end), _slab(boxes, row + 1, beam[1], beam[4], end)
     z = _slab(boxes, row + 2, beam[2], beam[5], end)
     leave, enter = lesser(lesser(x[1], y[1]), z[1]), greater(greater(x[0], y[0]), z[0])
-    return (leave * (1 + 4 * STEP) >= enter) & (load(boxes, row + 3) >= load(boxes, row))  # type: ignore[no-any-return]
+    return (leave * (1 + 4 * STEP) >= enter) & (load(boxes, row + 3) >= load(boxes, row)), enter
 
 
 @inlined
@@ -161,7 +161,7 @@ def _all_ahead(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Any:
 
 
 @inlined
-def _of_one(planes: Floats, row: int, lane: int, points: Vector) -> Lanes:
+def plane_at(planes: Floats, row: int, lane: int, points: Vector) -> Lanes:
     return dot(lane_of(planes, row, lane), points, element(planes, row + 3, lane))
 
 
@@ -169,10 +169,10 @@ def _of_one(planes: Floats, row: int, lane: int, points: Vector) -> Lanes:
 def in_shadow(planes: Floats, lane: int, points: Vector) -> Any:
     """Which of sixteen points one triangle hides."""
     return _all_ahead(
-        _of_one(planes, 0, lane, points),
-        _of_one(planes, 4, lane, points),
-        _of_one(planes, 8, lane, points),
-        _of_one(planes, 12, lane, points),
+        plane_at(planes, 0, lane, points),
+        plane_at(planes, 4, lane, points),
+        plane_at(planes, 8, lane, points),
+        plane_at(planes, 12, lane, points),
     )
 
 

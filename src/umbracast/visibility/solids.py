@@ -22,14 +22,19 @@ class Solids(NamedTuple):
     #: The placements whose triangles it holds, as indices into the scene's, and the first triangle of each.
     placements: Integers
     firsts: Integers
+    #: The faces in one copy of each.
+    sizes: Integers
 
-    def owners(self, triangles: Integers) -> tuple[Integers, Integers]:
-        """Each triangle's index in `scene.meshes`, and its number among that mesh's copies; or -1."""
-        slots = np.searchsorted(self.firsts, triangles, "right") - 1
-        found = triangles >= 0
-        return np.where(found, np.r_[self.placements, -1][slots], -1), np.where(
-            found, triangles - np.r_[self.firsts, 0][slots], -1
+    def owners(self, triangles: Integers) -> tuple[Integers, Integers, Integers]:
+        """Each triangle's index in `scene.meshes`, in that mesh's instances and in its faces; or -1."""
+        slots = np.searchsorted(self.firsts, triangles, "right")  # 0 for a miss
+        meshes, firsts, sizes = (
+            np.r_[miss, each].astype(np.int32).take(slots)
+            for miss, each in zip((-1, 0, 1), self[1:], strict=True)
         )
+        numbers = triangles - firsts
+        instances = numbers // sizes
+        return meshes, instances, numbers - np.maximum(instances, 0) * sizes
 
 
 def solids_of(scene: Scene, *, for_light: bool = False) -> Solids:
@@ -81,7 +86,8 @@ def _gather(scene: Scene, placements: list[Placement], for_light: bool) -> Solid
     counts = np.array([placements[i].mesh.triangle_count for i in chosen], int)
     vertices, faces = world_triangles([placements[i] for i in chosen])
     occluders = Occluders(vertices, faces, _cutouts(list(holed.values())), scene.bounds)
-    return Solids(occluders, np.array(chosen, int), np.cumsum(counts) - counts)
+    sizes = np.array([len(placements[i].mesh.faces) for i in chosen], int)
+    return Solids(occluders, np.array(chosen, int), np.cumsum(counts) - counts, sizes)
 
 
 def _cutouts(meshes: list[Mesh]) -> Cutouts:

@@ -19,6 +19,7 @@ from umbracast.visibility.beams import (
     end_of,
     entered,
     first_bits,
+    middle_and_half,
     popped,
     shaded,
 )
@@ -70,9 +71,9 @@ def _measure_groups(work: Scratch, size: int, reach: float) -> Any:
         points = rows_at(work.points, 3 * group)
         low, high = box_of(first_bits(size - group * WIDTH), points, points)
         own = slack_for(reach, low, high)
+        middle, half = middle_and_half(low, high, 4 * own)
         for axis in range(3):
-            work.boxes[axis, group] = (low[axis] + high[axis]) / 2
-            work.boxes[3 + axis, group] = (high[axis] - low[axis]) / 2 + 4 * own
+            work.boxes[axis, group], work.boxes[3 + axis, group] = middle[axis], half[axis]
         slack = max(slack, own)
     return slack
 

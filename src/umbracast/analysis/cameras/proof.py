@@ -40,7 +40,7 @@ def _edges(scene: Scene, camera: Camera, size: tuple[int, int], rows: range) -> 
     corners = np.stack(np.meshgrid(np.arange(-1, size[0] + 1), np.arange(rows.start - 1, rows.stop + 1)), -1)
     hits = pick(scene, camera, ((corners + 0.5) * np.divide(camera.size, size) - 0.5).reshape(-1, 2))
     points = Local(scene).points(hits.points).reshape(*corners.shape[:2], 3)
-    owners = (hits.meshes * (1 << 32) + hits.instances).reshape(corners.shape[:2])
+    owners = (hits.meshes * np.int64(1 << 32) + hits.instances).reshape(corners.shape[:2])
     here = slice(1, -1)
     edges = (owners[here, here] != owners[here, 2:]) | (owners[here, here] != owners[2:, here])
     # The surface bends, or jumps, where steps to the pixels on either side leave the same plane.

@@ -4,14 +4,13 @@
 // fall into two groups, near (x) and far (y), each with its own width, and the darker shadow wins.
 
 var<private> search_counts: vec2f;
+// A disc of fewer pixels than this in radius has no room for bands or grain, and takes half the taps.
+var<private> narrow_pixels: f32;
 
 // A blend of four texels is itself about as soft as a disc of this radius, in texels.
 const BLEND_RADIUS = 0.6;
 // A blocker is near if its penumbra is under this share of the widest that could reach the receiver.
 const NEAR_SHARE = 0.3;
-
-// A disc of fewer pixels than this in radius has no room for bands or grain, and takes half the taps.
-const NARROW_PIXELS = 8.0;
 
 struct Blockers {
     // Each group's penumbra, as a radius in the map's units; 0 if the group is empty.
@@ -60,7 +59,7 @@ fn filtered(point: Point, lookup: Lookup, pixel: vec2f, wanted: bool) -> Shadow 
     let twist = twist_at(pixel);
     let searched = select(0.0, search_radius(lookup), wanted);
     let pixel_width = point.footprint / metres_per_unit(lookup.receiver);
-    let blockers = blockers_of(lookup, twist, searched, searched < NARROW_PIXELS * pixel_width);
+    let blockers = blockers_of(lookup, twist, searched, searched < narrow_pixels * pixel_width);
     let blend = BLEND_RADIUS * lookup.texel;
     let radii = select(vec2f(0.0), sqrt(max(blockers.penumbrae * blockers.penumbrae - blend * blend, vec2f(0.0))), blockers.open);
 
@@ -68,7 +67,7 @@ fn filtered(point: Point, lookup: Lookup, pixel: vec2f, wanted: bool) -> Shadow 
     // blocker, or in the umbra, one tap is enough.
     let two = all(blockers.penumbrae > vec2f(0.0)) && radii.y > 0.0;
     let first = select(max(radii.x, radii.y), radii.x, two);
-    let narrow = max(radii.x, radii.y) < NARROW_PIXELS * pixel_width;
+    let narrow = max(radii.x, radii.y) < narrow_pixels * pixel_width;
     let filter_count = select(filter_counts.x, filter_counts.y, narrow);
     let table = select(0, MOST_SAMPLES, narrow);
     let counts = vec2f(select(1.0, filter_count, first > 0.0), select(0.0, filter_count, two));
