@@ -1,4 +1,4 @@
-"""Reading a large file in each format. Beside trimesh, both also find the bounds, as any use would."""
+"""Reading a large file in each format. Both sides also find the bounds, as any use would."""
 
 import json
 import tempfile
@@ -73,7 +73,8 @@ def by_trimesh(file):
 
 def by_rasterio(file):
     with rasterio.open(file) as raster:
-        return raster.read(1, masked=True)
+        heights = raster.read(1, masked=True)
+    return heights.min(), heights.max()
 
 
 def rows():

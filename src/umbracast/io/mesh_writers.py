@@ -9,7 +9,7 @@ import numpy as np
 from umbracast.io.files import PathLike, output_suffix, writing
 from umbracast.io.units import turn_from
 from umbracast.scene import space
-from umbracast.scene.color import rgba_bytes, to_linear
+from umbracast.scene.color import to_linear
 from umbracast.scene.mesh import Mesh
 from umbracast.scene.values import Floats, Integers, Pixels
 
@@ -34,7 +34,9 @@ def _glb(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, 
 
     y_up = vertices @ turn_from("y")
     middle = space.box_of(y_up).mean(0)
-    linear = rgba_bytes(to_linear(np.arange(256) / 255)[colors[:, :3]])
+    linear = np.rint(255 * to_linear(np.arange(256) / 255)).astype(np.uint8)[
+        colors | np.array([0, 0, 0, 255], np.uint8)
+    ]
     scene = trimesh.Scene()
     scene.add_geometry(
         trimesh.Trimesh(y_up - middle, faces, vertex_colors=linear, process=False),

@@ -19,11 +19,13 @@ from umbracast.scene.values import Floats, Integers
 # tinyobjloader reads a missing or unreadable number as zero, and skips a face that is cut short.
 _NUMBER = r"[ \t]++[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+(?![^\s#])"
 _CORNER = r"[ \t]++-?+\d{1,9}+(?:/-?+\d{0,9}+){0,2}+"
+#: Nearly every line is one of these, which are several times quicker to pass.
+_USUAL = r"v -?+\d++\.\d++ -?+\d++\.\d++ -?+\d++\.\d++\n|f \d{1,9}+ \d{1,9}+ \d{1,9}+\n"
 _BAD_LINE = re.compile(
-    rf"\n[ \t]*+(v\b(?!{_NUMBER * 3})|f\b(?!(?:{_CORNER}){{3,}}+[ \t]*+\n))[^\n]*", re.ASCII
+    rf"\n(?!{_USUAL})[ \t]*+(v\b(?!{_NUMBER * 3})|f\b(?!(?:{_CORNER}){{3,}}+[ \t]*+\n))[^\n]*", re.ASCII
 )
 _LIBRARY = re.compile(r"\n[ \t]*+mtllib[ \t]+([^\n]+)")
-_COLORED_VERTEX = re.compile(rf"\n[ \t]*+v{_NUMBER * 6}", re.ASCII)
+_COLORED_VERTEX = re.compile(r"\n[ \t]*+v" + r"[ \t]++[-+.\deE]++" * 6, re.ASCII)
 
 
 def read_obj(file: Path) -> list[Mesh]:
@@ -82,7 +84,7 @@ def _meshes(reader: Any, materials: list[Material], *, colored: bool) -> list[Me
         return []
 
     def joined(lists: Any) -> Integers:
-        return np.concatenate([np.array(part, np.int64) for part in lists])
+        return np.concatenate([np.fromiter(part, np.int64, len(part)) for part in lists])
 
     vertices = values.floats(None, 3)(np.reshape(attributes.vertices, (-1, 3)))
     normals = np.reshape(attributes.normals, (-1, 3))

@@ -1,6 +1,7 @@
 """What the kernels share: the scene, working memory, and a beam's walk through the tree."""
 
-from typing import Any, NamedTuple
+import threading
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -49,7 +50,17 @@ class Scratch(NamedTuple):
     entries: Floats
 
 
+_own = threading.local()
+
+
 def scratch() -> Scratch:
+    """This thread's."""
+    if not hasattr(_own, "scratch"):
+        _own.scratch = _new_scratch()
+    return cast(Scratch, _own.scratch)
+
+
+def _new_scratch() -> Scratch:
     points, normals, boxes, counts, planes, entries = (
         aligned((count, WIDTH)) for count in (3 * WIDTH, 3 * WIDTH, 6, WIDTH, PLANE_ROWS, _DEEPEST)
     )
