@@ -21,6 +21,8 @@ def command(tmp_path):
 
     def run(*arguments, **options):
         words = [sys.executable, "-m", "umbracast", *map(str, arguments)]
-        return subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120, **options)
+        return subprocess.run(
+            words, capture_output=True, text=True, timeout=120, **{"cwd": tmp_path} | options
+        )
 
     return run

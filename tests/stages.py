@@ -45,3 +45,12 @@ def clutter(rng, count=7):
 def at_point(picture, camera, point):
     column, row = np.rint(camera.project(point)).astype(int)
     return picture[row, column]
+
+
+def shade_drawn(shade):
+    """A whole renderer's life. It is here so that a worker process can import it."""
+    floor = uc.plane(50, material=uc.Material(shade, unlit=True))
+    with uc.Renderer() as renderer:
+        return int(
+            renderer.render(uc.Scene([floor]), uc.Camera((4, -6, 5), (0, 0, 0), size=(32, 24)))[12, 16, 0]
+        )

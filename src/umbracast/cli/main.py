@@ -1,6 +1,7 @@
 """Runs a command, and turns faults and warnings into single lines."""
 
 import io
+import signal
 import sys
 import warnings
 
@@ -35,6 +36,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name or "m²" must not fail in an ASCII locale
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # so that scratch files are removed
     try:
         app()
     except UmbracastError as error:

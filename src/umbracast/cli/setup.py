@@ -37,6 +37,8 @@ def guarding_inputs(*given: Path) -> Iterator[list[Path]]:
     outputs = list(given)
     with recording_reads() as inputs:
         yield outputs
+    if len({output.resolve() for output in outputs}) < len(outputs):
+        raise InputError("two of the outputs have the same name")
     for output in outputs:
         if output.exists() and any(output.samefile(file) for file in inputs):
             raise InputError(f"{output}: this is one of the inputs; choose another output with -o")

@@ -105,7 +105,7 @@ def companion(model: Path, reference: str, within: Path | None = None) -> Path:
     """The file that a model refers to, whatever the slashes and letter case of the machine that made it.
 
     Only the model's folder, and texture folders beside that, are searched, so that a downloaded
-    model cannot pull a private file into a picture. `within` is where a relative path starts.
+    model cannot pull a private file into a picture, even by a link. `within` is where a relative path starts.
     """
     home = model.parent.resolve()
     parts = [
@@ -116,7 +116,9 @@ def companion(model: Path, reference: str, within: Path | None = None) -> Path:
     for start in dict.fromkeys([(within or home).resolve(), home]):
         for guess in guesses:
             found = _follow(start, guess)
-            if found and _belongs(found, home):
+            if found and (
+                _belongs(found.resolve(), home) or found.resolve().parent == model.resolve().parent
+            ):
                 _reads.get(set()).add(found)
                 return found
     raise InputError(f"'{reference.strip()}' is not in the model's folder")

@@ -1,6 +1,7 @@
 """Still pictures."""
 
 import io
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -13,16 +14,23 @@ from umbracast.scene.color import as_image
 from umbracast.scene.values import Floats, Pixels
 
 STILL_SUFFIXES = (".png", ".jpg", ".jpeg")
+MOST_PIXELS = 170_000_000
+_TOO_LARGE = f"the image is past the limit of {MOST_PIXELS:,} pixels"
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "TGA", "DDS", "PPM")
 
 
 def decode_image(data: bytes, *, upright: bool) -> Pixels:
     """RGBA bytes. `upright` applies a photo's EXIF orientation, which textures must ignore."""
-    with damaged("image"):
+    with damaged("image"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
             picture: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
         except UnidentifiedImageError:
             raise InputError(f"this is not an image in a known format ({', '.join(_FORMATS)})") from None
+        except Image.DecompressionBombError:
+            raise InputError(_TOO_LARGE) from None
+        if picture.width * picture.height > MOST_PIXELS:
+            raise InputError(_TOO_LARGE)
         if upright:
             ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I;16"):  # Pillow would clip these rather than scale them

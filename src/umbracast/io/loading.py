@@ -75,6 +75,7 @@ def _load_together(files: list[Path], options: dict[str, Any]) -> Scene:
     if "crs" in options and all(getattr(item, "crs", None) != as_crs(options["crs"]) for item in scene.items):
         warn(f"{', '.join(map(str, files))}: the CRS given is not used, since it is for files that name none")
     scene.ground = not rasters and not has_land(scene.meshes)
-    Local(scene)  # refuses layers that do not fit together
-    scene.camera = staging.close_up(scene)
+    with about(", ".join(map(str, files))):
+        Local(scene)  # refuses layers that do not fit together
+        scene.camera = staging.close_up(scene)
     return scene

@@ -16,6 +16,7 @@ from matplotlib.text import OffsetFrom
 from matplotlib.transforms import Affine2D
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
+from umbracast.errors import warn
 from umbracast.io.charts import Chart, Marks, Panel, Sheet
 from umbracast.io.files import PathLike, writing
 from umbracast.scene import space
@@ -38,8 +39,11 @@ _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingF
 def save_map(path: PathLike, sheet: Sheet, chart: Chart) -> None:
     fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in font_manager.get_font_names())]
     # Users' names are text, never formulae.
-    with mpl.rc_context({"text.parse_math": False, "font.family": fonts}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with (
+        mpl.rc_context({"text.parse_math": False, "font.family": fonts}),
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        warnings.simplefilter("always")
         figure = _Map(sheet, chart).figure
         with writing(path) as scratch:
             figure.savefig(
@@ -48,6 +52,8 @@ def save_map(path: PathLike, sheet: Sheet, chart: Chart) -> None:
                 metadata={"Title": chart.title, "Description": chart.notes},
                 pil_kwargs={"compress_level": 3},
             )
+    if any("missing from font" in str(each.message) for each in caught):
+        warn(f"{path}: no font here has all the letters in its names; install one such as Noto Sans CJK")
 
 
 class _Map:

@@ -1,9 +1,12 @@
 """The device, and the resources that are made on it."""
 
 import functools
+import os
 import threading
 import weakref
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,9 +23,21 @@ DEPTH = "depth32float"
 device_lock = threading.RLock()
 
 
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """Holds the lock. A forked process would wait for ever on the threads of its parent's driver."""
+    if shared_device.cache_info().currsize and shared_device().process != os.getpid():
+        raise GraphicsError(
+            "this process was forked from one that had drawn already, and a device does not survive that; "
+            'start workers with multiprocessing.get_context("spawn")'
+        )
+    with device_lock:
+        yield
+
+
 class Device:
     def __init__(self) -> None:
-        adapter = best_adapter()
+        adapter, self.process = best_adapter(), os.getpid()
         self.description = describe(adapter)
         self.is_software: bool = adapter.info["adapter_type"] == "CPU"
         self.is_opengl: bool = adapter.info["backend_type"] == "OpenGL"

@@ -10,7 +10,7 @@ from umbracast.errors import about
 from umbracast.io.feeds.feeds import Feeds
 from umbracast.io.feeds.mailbox import FeedStatus
 from umbracast.render.commands import FrameStats
-from umbracast.render.device import device_lock
+from umbracast.render.device import taking_turns
 from umbracast.render.frames import Frames
 from umbracast.scene import staging, values
 from umbracast.scene.camera import Camera
@@ -33,7 +33,7 @@ class Renderer:
     def __init__(self, *, antialias: bool = True, realtime: bool = False) -> None:
         self.antialias, self.realtime = antialias, realtime
         self._feeds = Feeds()
-        with device_lock:
+        with taking_turns():
             self._frames = Frames()
 
     def __enter__(self) -> Self:
@@ -45,7 +45,7 @@ class Renderer:
     def close(self) -> None:
         """Ends all video threads and connections, and frees the device's memory."""
         self._feeds.close()
-        with device_lock:
+        with taking_turns():
             self._frames = Frames()
 
     @property
@@ -114,7 +114,7 @@ class Renderer:
 
     @contextmanager
     def _frame(self, scene: Scene, time: float, *, aside: bool = True) -> Iterator[Frames]:
-        with device_lock:
+        with taking_turns():
             try:
                 self._frames.begin(scene, time)
                 yield self._frames

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from umbracast.errors import about
 from umbracast.render import channels
 from umbracast.render.commands import Commands
 from umbracast.render.draw_list import DrawList, Pass
@@ -12,6 +13,7 @@ from umbracast.render.drawables import Drawable
 from umbracast.render.geometry import GeometryStore
 from umbracast.render.textures import TextureStore
 from umbracast.scene import space
+from umbracast.scene.mesh import refuse_triangles
 from umbracast.scene.model import Placement
 from umbracast.scene.values import Floats
 
@@ -75,6 +77,8 @@ class Stage:
             self._list.draw(drawing, job, np.clip(job.frustum.position, *self.bounds))
 
     def _replace(self, placements: dict[object, Placement]) -> None:
+        with about("the scene"):
+            refuse_triangles(sum(placement.mesh.triangle_count for placement in placements.values()))
         changed = {
             state: placement for state, placement in placements.items() if state not in self._drawables
         }

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from umbracast.errors import InputError
+from umbracast.errors import InputError, about
 from umbracast.scene import space, values
 from umbracast.scene.color import rgba_bytes
 from umbracast.scene.geo.earth import as_crs
@@ -14,7 +14,18 @@ from umbracast.scene.material import Material
 from umbracast.scene.tracking import Checked, Tracked
 from umbracast.scene.values import Floats, Integers, Pixels
 
-MOST_TRIANGLES = 200_000_000
+MOST_TRIANGLES, MOST_COPIES = 200_000_000, 10_000_000
+
+
+def refuse_triangles(count: int, advice: str = "") -> None:
+    if count > MOST_TRIANGLES:
+        raise InputError(f"{count:,} triangles is past the limit of {MOST_TRIANGLES:,}{advice}")
+
+
+def refuse_copies(count: int) -> None:
+    """For a file, in which a few bytes can ask for very many."""
+    if count > MOST_COPIES:
+        raise InputError(f"{count:,} copies of a mesh is past the limit of {MOST_COPIES:,}")
 
 
 def _faces(value: object) -> Integers:
@@ -132,10 +143,8 @@ class Mesh(Solid):
             or not 0 <= self.objects.min() <= self.objects.max() < len(self.ids)
         ):
             raise InputError(f"{label} objects: expected an index into `ids` for each face")
-        if self.triangle_count > MOST_TRIANGLES:
-            raise InputError(
-                f"{label}: {self.triangle_count:,} triangles is past the limit of {MOST_TRIANGLES:,}"
-            )
+        with about(label):
+            refuse_triangles(self.triangle_count)
 
     def used_vertices(self) -> Floats:
         """The vertices that belong to a triangle."""

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from umbracast.errors import InputError
+from umbracast.errors import about
 from umbracast.scene import space
 from umbracast.scene.material import Texture
-from umbracast.scene.mesh import MOST_TRIANGLES, Mesh
+from umbracast.scene.mesh import Mesh, refuse_triangles
 from umbracast.scene.model import Placement
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
@@ -54,8 +54,8 @@ def blocks(mesh: Mesh) -> bool:
 
 def world_triangles(placements: list[Placement]) -> tuple[Floats, Integers]:
     """The vertices and faces of every copy of each, in that order."""
-    if (count := sum(placement.mesh.triangle_count for placement in placements)) > MOST_TRIANGLES:
-        raise InputError(f"the scene has {count:,} triangles, past the limit of {MOST_TRIANGLES:,}")
+    with about("the scene"):
+        refuse_triangles(sum(placement.mesh.triangle_count for placement in placements))
     vertices: list[Floats] = [np.empty((0, 3))]
     faces, first = [np.empty((0, 3), np.int32)], 0
     for placement in placements:

@@ -15,7 +15,7 @@ from umbracast.io.polygons import triangulate, triangulate_rings
 from umbracast.scene import space, values
 from umbracast.scene.geo import earth
 from umbracast.scene.material import Material
-from umbracast.scene.mesh import Mesh
+from umbracast.scene.mesh import Mesh, refuse_triangles
 from umbracast.scene.model import Model
 from umbracast.scene.values import Floats, Integers
 
@@ -218,11 +218,12 @@ class _City:
         """Vertices and faces, and each face's kind and owner."""
         vertices = [np.concatenate(self._vertices)]
         parts, count = [self._polygons.triangles(vertices[0])], self._count
-        shapes = np.array(self._templates.get("vertices-templates", ()), float)
+        shapes, total = np.array(self._templates.get("vertices-templates", ()), float), 0
         for (template, kind), copies in self._copies.items():
             polygons = _Polygons()
             polygons.add(self._templates["templates"][template], kind, 0, 0)
             faces, labels = polygons.triangles(shapes)
+            refuse_triangles(total := total + len(faces) * len(copies))
             used, own = np.unique(faces, return_inverse=True)
             for matrix, owner in copies:
                 vertices.append(space.transform(matrix, shapes[used]))

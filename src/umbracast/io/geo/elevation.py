@@ -113,7 +113,9 @@ def _opened(path: Path) -> Iterator[Any]:
         ExitStack() as stack,
     ):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        reader = partial(rasterio.DatasetReader, str(file.absolute()), list(gdal.drivers().keys() - _ONLINE))
+        # A VRT can name any other file, so it must not pass for something else.
+        drivers = gdal.drivers().keys() - _ONLINE - ({"VRT"} if file.suffix.lower() != ".vrt" else set())
+        reader = partial(rasterio.DatasetReader, str(file.absolute()), list(drivers))
         try:
             raster = stack.enter_context(reader())
             if raster.driver == "GTiff" and raster.compression:  # threads would slow any other down

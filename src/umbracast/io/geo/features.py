@@ -1,5 +1,6 @@
 """Shapes and their fields from GeoJSON, GeoPackage and Shapefile, through pyogrio."""
 
+import json
 import re
 import warnings
 from pathlib import Path
@@ -11,12 +12,13 @@ import shapely
 
 from umbracast.errors import InputError, warn
 from umbracast.io.files import damaged
-from umbracast.scene import space
+from umbracast.scene import space, values
 from umbracast.scene.geo import earth
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
 
-SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
+_STARTS = {".geojson": b"{", ".json": b"{", ".gpkg": b"SQLite format 3", ".shp": b"\0\0\x27\x0a"}
+SUFFIXES = tuple(_STARTS)
 
 
 class Features(NamedTuple):
@@ -61,6 +63,10 @@ def read_features(file: Path, layer: str | None = None, kinds: str = "Polygon|Su
         raise InputError(f"the name must end in {', '.join(SUFFIXES)}")
     with damaged("file"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's remarks on what it has put right
+        with file.open("rb") as stream:
+            # GDAL goes by the contents, and some of its formats lead to other files or to servers.
+            if not stream.read(4096).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(_STARTS[file.suffix.lower()]):
+                raise InputError(f"this is not a {file.suffix} file")
         if file.suffix.lower() == ".gpkg":
             layers = [
                 name
@@ -70,8 +76,30 @@ def read_features(file: Path, layer: str | None = None, kinds: str = "Polygon|Su
             if layer not in layers and (layer or len(layers) > 1):
                 raise InputError(f"choose a layer with --layer: {', '.join(layers)}")
             layer = layer or next(iter(layers), None)
-        meta, _, encoded, columns = pyogrio.raw.read(file, layer=layer)
+        meta, _, encoded, columns = pyogrio.raw.read(_source(file), layer=layer)
         shapes = shapely.from_wkb(encoded, on_invalid="fix")
+        values.floats()(shapely.get_coordinates(shapes))
         broken = ~shapely.is_valid(shapes)
         shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     return Features(shapes, dict(zip(meta["fields"], columns, strict=True)), meta["crs"])
+
+
+def _source(file: Path) -> Path | bytes:
+    """GDAL would fetch a CRS that GeoJSON gives as a link or an address, so it is handed none."""
+    if "json" not in file.suffix.lower():
+        return file.absolute()
+    document = json.loads(file.read_bytes(), object_hook=_without_links)
+    if document.get("type") not in ("FeatureCollection", "Feature", "Point", "Polygon", "MultiPolygon"):
+        raise InputError("this is not GeoJSON")
+    return json.dumps(document).encode()
+
+
+def _without_links(member: dict[str, Any]) -> dict[str, Any]:
+    for key, crs in member.items():
+        if (
+            key.lower() == "crs"
+            and isinstance(crs, dict)
+            and re.search("href|url|://(?!www.opengis.net/def/)", str(crs), re.I)
+        ):
+            raise InputError("its CRS is a link, which is not followed; name one such as EPSG:32632")
+    return member

@@ -1,6 +1,7 @@
 """What a tile holds: glTF, bare or wrapped as b3dm, i3dm or cmpt."""
 
 import gzip
+import io
 import json
 import struct
 from collections.abc import Callable, Iterator
@@ -15,22 +16,27 @@ from umbracast.io.gltf.document import Document
 from umbracast.io.gltf.reader import meshes_of
 from umbracast.scene import space
 from umbracast.scene.geo import earth
-from umbracast.scene.mesh import Mesh
+from umbracast.scene.mesh import Mesh, refuse_copies, refuse_triangles
 from umbracast.scene.values import Floats
 
+MOST_UNPACKED = 1_000_000_000
 _HEADERS = {b"b3dm": 28, b"i3dm": 32}
 _REFUSED = {b"pnts": "point clouds (pnts)", b"vctr": "vector tiles (vctr)", b"geom": "geometry tiles (geom)"}
 
 
 def unpacked(data: bytes) -> bytes:
     """Tiles are often stored as they are served."""
-    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    if len(whole := gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_UNPACKED + 1)) > MOST_UNPACKED:
+        raise InputError(f"it unpacks to more than the limit of {MOST_UNPACKED:,} bytes")
+    return whole
 
 
 def read_content(
-    data: bytes, file: Path, matrix: Floats, turn: Floats, find: Callable[[str], Path]
+    data: bytes, file: Path, matrices: Floats, turn: Floats, find: Callable[[Path, str], Path]
 ) -> Iterator[Mesh]:
-    """`turn` takes the glTF to z up, and `find` gives the file for a URI."""
+    """One copy for each of the `matrices`. `turn` takes the glTF to z up, and `find` follows a URI."""
     magic = data[:4]
     copies: Floats = np.eye(4)[None]
     if magic in _REFUSED:
@@ -39,7 +45,7 @@ def read_content(
         start = 16
         for _ in range(struct.unpack_from("<I", data, 12)[0]):
             end = start + struct.unpack_from("<I", data, start + 8)[0]
-            yield from read_content(data[start:end], file, matrix, turn, find)
+            yield from read_content(data[start:end], file, matrices, turn, find)
             start = end
         return
     if magic in _HEADERS:
@@ -53,13 +59,16 @@ def read_content(
         by_uri = magic == b"i3dm" and not struct.unpack_from("<I", data, 28)[0]
         data = data[start + sum(sizes) : length]
         if by_uri:
-            with reading(find(data.decode().strip("\0 "))) as file:
+            with reading(find(file, data.decode().strip("\0 "))) as file:
                 data = unpacked(file.read_bytes())
     document = Document(data, file)
     centre = document.json.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
-    placings = matrix @ copies @ space.affine(np.eye(3), centre) @ turn
+    refuse_copies(len(matrices) * len(copies))
+    placings = (matrices[:, None] @ copies).reshape(-1, 4, 4) @ space.affine(np.eye(3), centre) @ turn
     for mesh in meshes_of(document, also={"CESIUM_RTC"}) if len(placings) else ():
         own = np.eye(4)[None] if mesh.instances is None else mesh.instances
+        refuse_triangles(len(placings) * mesh.triangle_count)
+        refuse_copies(len(placings) * len(own))
         mesh.instances = (placings[:, None] @ own).reshape(-1, 4, 4)
         yield mesh
 

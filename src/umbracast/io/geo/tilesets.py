@@ -1,7 +1,7 @@
 """3D Tiles 1.0 and 1.1, from disk."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -17,29 +17,31 @@ from umbracast.io.units import turn_from
 from umbracast.scene import space, values
 from umbracast.scene.geo import earth, layers
 from umbracast.scene.geo.warping import warped
-from umbracast.scene.mesh import MOST_TRIANGLES, Mesh
+from umbracast.scene.mesh import Mesh, refuse_triangles
 from umbracast.scene.model import Model, Placement
 from umbracast.scene.values import Floats
 
+MOST_TILES, DEEPEST = 250_000, 100
 _UNDERSTOOD = {"3DTILES_content_gltf", "3DTILES_metadata", "3DTILES_multiple_contents"}
 #: Metres from the Earth's centre, between which a tileset counts as standing on it.
 _SURFACE = 6.3e6, 6.45e6
+_COARSER = "; choose a coarser level with --lod"
 
 
 def read_tileset(file: Path, lod: float | None = None) -> Model:
     """`lod` is how many levels to go down from the root."""
     with about("lod"):
         lod = values.optional(values.number(0))(lod)
-    meshes, count = [], 0
-    with damaged("tileset"):
-        for mesh in _Walk(file.resolve().parent, lod).content(
-            file.resolve(), np.eye(4), 0, "REPLACE", "y", ()
-        ):
-            meshes.append(mesh)
-            if (count := count + mesh.triangle_count) > MOST_TRIANGLES:
-                raise InputError(
-                    f"it holds more than {MOST_TRIANGLES:,} triangles; choose a coarser level with --lod"
-                )
+    file = file.resolve()
+    walk, meshes, count = _Walk(file.parent, lod), list[Mesh](), 0
+    with damaged("tileset"), np.errstate(all="ignore"):
+        walk.content(file, np.eye(4), 0, "REPLACE", "y", ())
+        for (tile, up), matrices in walk.found.items():
+            with reading(tile) if tile != file else nullcontext(), damaged("tile"):
+                data, turn = unpacked(tile.read_bytes()), space.affine(turn_from(up))
+                for mesh in read_content(data, tile, np.array(matrices), turn, walk.path):
+                    meshes.append(mesh)
+                    refuse_triangles(count := count + mesh.triangle_count, _COARSER)
     placements = [Placement(mesh) for mesh in meshes]
     middle = layers.box_of(placements).mean(0) if meshes else np.zeros(3)
     if not _SURFACE[0] < np.linalg.norm(middle) < _SURFACE[1]:
@@ -47,57 +49,71 @@ def read_tileset(file: Path, lod: float | None = None) -> Model:
     crs = earth.as_crs(earth.crs_around(*earth.from_earth_centred(middle[None])[0, :2]))
 
     def convert(points: Floats) -> Floats:
-        return earth.reproject(earth.from_earth_centred(points.reshape(-1, 3)), earth.LONLAT, crs).reshape(
-            points.shape
-        )
+        lonlat = earth.from_earth_centred(points.reshape(-1, 3))
+        return earth.reproject(lonlat, earth.LONLAT, crs).reshape(points.shape)
 
     return Model([warped(placement, convert) for placement in placements], crs=crs, datum="ellipsoid")
 
 
 class _Walk:
+    """Lists the tiles before any is read, so that too many are refused soon and none is read twice."""
+
     def __init__(self, home: Path, deepest: float | None) -> None:
-        self._home, self._deepest = home, np.inf if deepest is None else deepest
+        self._home, self._deepest, self._visits = home, np.inf if deepest is None else deepest, 0
+        self._tilesets: dict[Path, Json] = {}
+        self._paths: dict[tuple[Path, str], Path] = {}
+        #: For each file and its upward axis, where it stands.
+        self.found: dict[tuple[Path, str], list[Floats]] = defaultdict(list)
 
     def content(
         self, file: Path, matrix: Floats, depth: int, refine: str, up: str, within: tuple[Path, ...]
-    ) -> Iterator[Mesh]:
+    ) -> None:
         """`within` lists the tilesets that led here."""
+        if file.suffix.lower() != ".json":
+            self.found[file, up].append(matrix)
+            return
         if file in within:
             raise InputError(f"{file.name} holds itself")
-        with reading(file) if within else nullcontext(), damaged("tile"):
-            data = unpacked(file.read_bytes())
-            tileset = json.loads(data) if file.suffix.lower() == ".json" else None
-            if tileset is None:
-                turn = space.affine(turn_from(up))
-                yield from read_content(data, file, matrix, turn, lambda uri: self._path(file, uri))
-                return
-            if unknown := set(tileset.get("extensionsRequired", ())) - _UNDERSTOOD:
-                raise InputError(f"it requires {', '.join(sorted(unknown))}, which is not supported")
-            up = tileset["asset"].get("gltfUpAxis", up).lower()
-        yield from self._tile(tileset["root"], matrix, depth, refine, up, (*within, file))
+        if file not in self._tilesets:
+            with reading(file) if within else nullcontext(), damaged("tileset"):
+                self._tilesets[file] = json.loads(unpacked(file.read_bytes()))
+        tileset = self._tilesets[file]
+        if unknown := set(tileset.get("extensionsRequired", ())) - _UNDERSTOOD:
+            raise InputError(f"it requires {', '.join(sorted(unknown))}, which is not supported")
+        up = tileset["asset"].get("gltfUpAxis", up).lower()
+        self._tile(tileset["root"], matrix, depth, refine, up, (*within, file))
 
     def _tile(
         self, tile: Json, matrix: Floats, depth: int, refine: str, up: str, within: tuple[Path, ...]
-    ) -> Iterator[Mesh]:
+    ) -> None:
         extensions = tile.get("extensions", {})
         if "implicitTiling" in tile or "3DTILES_implicit_tiling" in extensions:
             raise InputError("implicit tiling is not supported")
-        matrix = matrix @ np.reshape(tile.get("transform", np.eye(4)), (4, 4)).T
+        if "transform" in tile:
+            matrix = matrix @ np.reshape(tile["transform"], (4, 4)).T
         refine = tile.get("refine", refine).upper()
         several = extensions.get("3DTILES_multiple_contents", tile)
         given: Any = several.get("contents") or several.get("content") or []
         contents = given if isinstance(given, list) else [given]
+        self._visits += max(len(contents), 1)
+        if self._visits > MOST_TILES:
+            raise InputError(f"it has more than the limit of {MOST_TILES:,} tiles{_COARSER}")
+        if max(depth, len(within)) > DEEPEST:
+            raise InputError(f"its tiles are nested past the limit of {DEEPEST} levels")
         # Past the chosen depth, only a tile with nothing to show is looked into.
         children = tile.get("children", []) if depth < self._deepest or not contents else []
         for content in contents if refine == "ADD" or not children else ():
-            file = self._path(within[-1], content.get("uri") or content["url"])
-            yield from self.content(file, matrix, depth, refine, up, within)
+            self.content(
+                self.path(within[-1], content.get("uri") or content["url"]), matrix, depth, refine, up, within
+            )
         for child in children:
-            yield from self._tile(child, matrix, depth + 1, refine, up, within)
+            self._tile(child, matrix, depth + 1, refine, up, within)
 
-    def _path(self, beside: Path, uri: str) -> Path:
-        parts = urlsplit(uri)
-        file = (beside.parent / unquote(parts.path).replace("\\", "/")).resolve()
-        if parts.scheme or not file.is_relative_to(self._home):
-            raise InputError(f"'{uri[:80]}' is not in the tileset's folder, which is all that is read")
-        return file
+    def path(self, beside: Path, uri: str) -> Path:
+        if (beside, uri) not in self._paths:
+            parts = urlsplit(uri)
+            file = (beside.parent / unquote(parts.path).replace("\\", "/")).resolve()
+            if parts.scheme or parts.netloc or not file.is_relative_to(self._home):
+                raise InputError(f"'{uri[:80]}' is not in the tileset's folder, which is all that is read")
+            self._paths[beside, uri] = file
+        return self._paths[beside, uri]

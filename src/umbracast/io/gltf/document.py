@@ -16,6 +16,7 @@ from umbracast.scene.mesh import MOST_TRIANGLES
 
 Json = dict[str, Any]
 
+_MOST_ZEROS = 10_000_000
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
@@ -71,6 +72,8 @@ class Document:
         if not 0 < count <= MOST_TRIANGLES:
             raise InputError(f"an accessor claims {count:,} elements")
         if "bufferView" not in place:
+            if count > _MOST_ZEROS:
+                raise InputError(f"an accessor claims {count:,} elements, and holds none")
             return np.zeros((count, width), kind)
         view = place["bufferView"]
         stride = self.item("bufferViews", view).get("byteStride") or width * kind.itemsize

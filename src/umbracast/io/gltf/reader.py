@@ -1,6 +1,6 @@
 """Meshes from a glTF file's node hierarchy."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from umbracast.io.gltf.document import Document, Json
 from umbracast.io.gltf.materials import Materials
 from umbracast.scene import space
 from umbracast.scene.color import to_srgb
-from umbracast.scene.mesh import Mesh
+from umbracast.scene.mesh import Mesh, refuse_copies, refuse_triangles
 from umbracast.scene.values import Floats
 
 _UNDERSTOOD = {
@@ -55,6 +55,7 @@ def _check_extensions(document: Document, understood: set[str]) -> None:
 
 def _meshes(document: Document) -> list[Mesh]:
     world = _world_matrices(document)
+    _refuse_too_much(document, [document.item("nodes", index) for index in world])
     uses: dict[tuple[int, Any, tuple[float, ...]], list[Floats]] = defaultdict(list)
     for index, matrix in world.items():
         node = document.item("nodes", index)
@@ -98,6 +99,28 @@ def _meshes(document: Document) -> list[Mesh]:
     return meshes
 
 
+def _refuse_too_much(document: Document, nodes: list[Json]) -> None:
+    """From the counts that it declares, before any array is read."""
+
+    def count(accessor: int) -> int:
+        return int(document.item("accessors", accessor)["count"])
+
+    copies = Counter[int]()
+    for node in (node for node in nodes if "mesh" in node):
+        copies[node["mesh"]] += max(map(count, _instancing(node).values()), default=1)
+    refuse_copies(copies.total())
+    corners = (
+        times * count(part["indices"] if "indices" in part else part["attributes"]["POSITION"])
+        for index, times in copies.items()
+        for part in document.item("meshes", index)["primitives"]
+    )
+    refuse_triangles(sum(corners) // 3)
+
+
+def _instancing(node: Json) -> Json:
+    return dict(node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes", {}))
+
+
 def _world_matrices(document: Document) -> dict[int, Floats]:
     if document.json.get("scenes"):
         roots = document.item("scenes", document.json.get("scene", 0)).get("nodes", [])
@@ -133,8 +156,7 @@ def _compose(parts: dict[str, Any]) -> Floats:
 
 
 def _gpu_instances(document: Document, node: Json) -> Floats:
-    given = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes", {})
-    if not given:
+    if not (given := _instancing(node)):
         return np.eye(4)[None]
     return _compose({name.lower(): document.accessor(index) for name, index in given.items()}).reshape(
         -1, 4, 4

@@ -125,6 +125,8 @@ def metres_from(crs: str | None, x: float, y: float) -> Floats:
         raise _nowhere(x, y, crs)
     starts = np.full(4, longitudes[0]), np.full(4, latitudes[0])
     azimuths, _, lengths = _parsed(LONLAT).get_geod().inv(*starts, longitudes[1:], latitudes[1:])
+    if not lengths.min() > 1e-3:
+        raise _nowhere(x, y, crs)
     steps = space.bearing(azimuths, 0)[:, :2] * lengths[:, None]
     return np.asarray((steps[:2] - steps[2:]).T / (2 * step))
 
