@@ -239,3 +239,10 @@ def test_the_commands_from_pairs_to_an_orthophoto_video(command, tmp_path):
     with av.open(tmp_path / "a.mp4") as movie:
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in movie.decode(video=0)])
     assert frames[:, 45, 40].argmax(1).tolist() == [0, 0, 2, 2] and frames[:, 78, 2].max() < 12
+
+
+@pytest.mark.parametrize(("planar", "message"), [(False, "mirror image"), (True, "under the ground")])
+def test_rows_counted_from_the_bottom_are_refused(planar, message):
+    _, _, points, pixels = trial(4, 8, planar=planar)
+    with pytest.raises(uc.InputError, match=message):
+        uc.calibrate(pixels * (1, -1) + (0, 1079), points, SIZE, scene=uc.Scene([uc.plane(200)]))

@@ -226,3 +226,11 @@ def test_the_command_writes_everything_and_fails_a_zone(command, tmp_path):
     assert sum(each["area"] for each in found) == 3590 and bands["best_camera"].max() == 2
     views = sorted((tmp_path / "views").iterdir())
     assert [uc.load_image(view).shape[:2] for view in views] == [(1080, 1920), (720, 1280)]
+
+
+def test_a_cameras_range(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "x,y,height,heading,resolution,hfov,Max range (m)\n0,0,1.6,N,1080p,90,20\n"
+    )
+    plan = uc.coverage(FLAT, uc.load_cameras(tmp_path / "a.csv", FLAT), resolution=0.1)
+    assert plan.grid.area_of(plan.count.filled(0)) == pytest.approx(np.pi * 20**2 / 4, rel=0.01)

@@ -57,10 +57,18 @@ def test_bad_tables(tmp_path, text, message):
         load(tmp_path, text)
 
 
-@pytest.mark.parametrize("title", ["hieght", "Height (ft)"])
-def test_a_column_that_nearly_matches_is_not_dropped_silently(tmp_path, title):
-    with pytest.warns(uc.UmbracastWarning, match="name it 'height'"):
+@pytest.mark.parametrize(
+    ("title", "advice"), [("hieght", "name it 'height'"), ("Mast", "known ones are .*height")]
+)
+def test_a_column_of_numbers_is_not_dropped_silently(tmp_path, title, advice):
+    with pytest.warns(uc.UmbracastWarning, match=advice):
         load(tmp_path, f"x,y,{title}\n1,2,3\n")
+
+
+def test_a_height_in_feet(tmp_path):
+    (tmp_path / "eyes.csv").write_text("x,y,Height (ft),Range [feet]\n1,2,10,100\n")
+    (eye,) = uc.load_observers(tmp_path / "eyes.csv")
+    assert (eye.height, eye.range) == pytest.approx((3.048, 30.48))
 
 
 @pytest.mark.parametrize(("last", "count"), [("Total,4,6", 2), ("Sum:,,", 2), ("Total,7,7", 3)])

@@ -330,3 +330,28 @@ def test_each_part_of_a_feature_finds_its_own_ground(raster, tmp_path):
     assert top_at(scene, (EAST + 30, NORTH - 50), (EAST + 230, NORTH - 50)).points[:, 2] == pytest.approx(
         [12, 32], abs=0.01
     )
+
+
+def test_the_ground_between_a_citys_buildings_follows_their_feet(tmp_path):
+    houses = [
+        trimesh.creation.box(bounds=[(x, 0, z), (x + 10, 10, z + 6)]) for x, z in ((0, 0), (20, 0), (200, 30))
+    ]
+    objects = {
+        f"house {index}": {
+            "type": "Building",
+            "geometry": [
+                {
+                    "type": "MultiSurface",
+                    "lod": "1",
+                    "boundaries": (house.faces[:, None] + 8 * index).tolist(),
+                }
+            ],
+        }
+        for index, house in enumerate(houses)
+    }
+    vertices = np.vstack([house.vertices for house in houses]).tolist()
+    scene = uc.load(
+        written(tmp_path / "a.json", {"type": "CityJSON", "CityObjects": objects, "vertices": vertices})
+    )
+    assert uc.grid(scene, 1).heights[5, [15, 195]] == pytest.approx((0, 30), abs=0.5)
+    assert uc.viewshed(scene, uc.Observer((15, 5)), resolution=1).area == pytest.approx(2100 - 300)

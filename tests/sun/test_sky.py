@@ -107,7 +107,7 @@ def test_a_sun_follows_changes_and_is_saved(tmp_path):
     assert sun.direction[0] < -0.5
     sun.time = "2027-06-21 17:00"
     assert sun.direction[0] > 0.5
-    sun.site.north = 180
+    sun.site.heading = 180
     assert sun.direction[0] < -0.5
     uc.save_scene(uc.Scene([uc.plane(), sun], site=RALEIGH), tmp_path / "scene.toml")
     scene = uc.load(tmp_path / "scene.toml")

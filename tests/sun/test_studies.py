@@ -131,7 +131,7 @@ def test_one_pole_casts_one_shadow_in_krovak_utm_and_local_axes():
 
 def test_a_model_that_is_turned_from_north():
     upright, turned = (uc.Scene([block((4, 4, 9), *spot)]) for spot in ((0, -6), (-6, 0)))
-    askew = uc.Site(51.5, -0.12, north=90)
+    askew = uc.Site(51.5, -0.12, heading=-90)
     hours = uc.sun_hours(upright, [(1, 0, 0)], DAY, site=LONDON)
     assert uc.sun_hours(turned, [(0, -1, 0)], DAY, site=askew) == pytest.approx(hours) and hours < 10
 
@@ -262,3 +262,12 @@ def test_a_days_movie_swings_the_shadow_from_west_to_east(command, files, tmp_pa
     shadows = [np.argwhere(frame < 0.75 * np.median(frame)).mean(0) - (50, 70) for frame in frames[2:9:3]]
     assert len(frames) == 10 and shadows[0][1] < -15 and shadows[2][1] > 15
     assert abs(shadows[1][1]) < 3 and shadows[1][0] < -10
+
+
+def test_slips_of_place_and_size_are_refused():
+    scene = uc.Scene([uc.plane(200, translation=(85_000, 447_000, 0))], crs="EPSG:28992")
+    with pytest.raises(uc.InputError, match="far from the scene"):
+        uc.sun_hours(scene, [(447_000, 85_000, 1)], DAY)
+    with pytest.raises(uc.InputError, match="check its units"):
+        uc.SunStudy(scene, DAY, proposed=block((9000, 9000, 30_000), 85_000, 447_000))
+    assert uc.sun_hours(scene, [(85_000, 447_000)], DAY) == pytest.approx([12.2], abs=0.1)

@@ -44,7 +44,6 @@ def test_a_full_disk_harms_no_earlier_file(writers, tmp_path):
             try:
                 with pytest.raises(uc.InputError, match="cannot be written"):
                     write(folder / name)
-                    print(name, room)
             finally:
                 resource.setrlimit(resource.RLIMIT_FSIZE, usual)
             assert {file: file.read_bytes() for file in folder.iterdir()} == before, name

@@ -119,7 +119,8 @@ def seen_by_each(
     def finish(job: tuple[Camera, Integers, Integers, int]) -> Result:
         camera, some, bits, bit = job
         if camera.ortho_height:
-            clear = np.isinf(occluders.cast(points, *_lines_to(camera, points))[0])
+            way, lengths = _lines_to(camera, points)
+            clear = np.isinf(occluders.cast(points, way, lengths)[0]) & (lengths <= (camera.range or np.inf))
             seen = np.flatnonzero(clear if normals is None else clear & (normals @ camera.axes[2] <= 0))
         else:
             seen = some[bits & 1 << bit != 0]

@@ -54,7 +54,7 @@ def row_of(viewpoint: Viewpoint) -> Floats:
             viewpoint.eye, reach=viewpoint.range, sector=(viewpoint.heading, viewpoint.sweep), cones=cones
         )
     if isinstance(viewpoint, Camera):
-        return field_row(viewpoint.position, cones=_cones_of(viewpoint))
+        return field_row(viewpoint.position, reach=viewpoint.range, cones=_cones_of(viewpoint))
     assert isinstance(viewpoint, Lamp)
     if isinstance(viewpoint, SpotLight):
         return field_row(

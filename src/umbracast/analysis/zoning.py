@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.errors import InputError, about
+from umbracast.errors import InputError, about, warn
 from umbracast.scene import values
 from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.zone import Zone
@@ -63,6 +63,11 @@ def survey(scene: Scene, zones: Zones, *, top: bool, indoors: Floats | None = No
     owners, level = np.repeat(range(len(chosen)), [*map(len, spots)]), np.concatenate(spots)
     points = np.c_[level, standing.heights(scene, level, top=top)]
     kept = np.isfinite(points[:, 2])
+    covered = np.bincount(owners, kept, len(chosen)) / np.maximum(
+        np.bincount(owners, minlength=len(chosen)), 1
+    )
+    for index in np.flatnonzero((covered > 0) & (covered < 0.9)):
+        warn(f"{1 - covered[index]:.0%} of the zone '{chosen[index].name}' is off the scene, and is left out")
     if not top:
         shut = np.flatnonzero(kept)[standing.is_enclosed(scene, points[kept])]
         kept[shut] = False

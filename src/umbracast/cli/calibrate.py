@@ -36,8 +36,8 @@ def calibrate(
     k1: Annotated[
         bool | None, typer.Option("--k1/--no-k1", help="Fit distortion. By default, if the pairs show some.")
     ] = None,
-    fov: Annotated[
-        float | None, option("DEGREES", "The field of view from side to side, if it is known.")
+    hfov: Annotated[
+        float | None, option("DEGREES", "The field of view from side to side, before distortion, if known.")
     ] = None,
     time: Annotated[float, option("SECONDS", "The moment of a video to draw the proof on.")] = 0.0,
 ) -> None:
@@ -64,7 +64,7 @@ def calibrate(
     with about(pairs):
         points = grounded(scene, marked.positions, "point")
         extent: Any = picture.shape[1::-1] if picture is not None and not size else size_of(size or "")
-        fit = uc.calibrate(marked.pixels, points, extent, k1=k1, hfov=fov, scene=scene)
+        fit = uc.calibrate(marked.pixels, points, extent, k1=k1, hfov=hfov, scene=scene)
     _report(fit, marked.names, scene)
 
     def save_camera(path: Path) -> None:
@@ -92,7 +92,10 @@ def _report(fit: "uc.Fit", names: list[str], scene: "uc.Scene") -> None:
     typer.echo(f"\nError     {fit.rms:.2f} px RMS over {len(names) - len(fit.outliers)} pairs")
     typer.echo(f"Position  {position}, give or take {fit.position_doubt:.2g} m")
     typer.echo(f"Aim       heading {heading:.2f}, pitch {pitch:.2f}, roll {camera.roll:.2f} degrees")
-    typer.echo(f"Lens      focal length {camera.focal[0]:.1f} px, give or take {fit.focal_doubt:.1%}; {k1}")
+    typer.echo(
+        f"Lens      hfov {camera.hfov:.2f} degrees or {camera.focal[0]:.1f} px, "
+        f"give or take {fit.focal_doubt:.1%}; {k1}"
+    )
 
 
 def _with_pairs(picture: Any, fit: "uc.Fit", pixels: Any, names: list[str]) -> Any:

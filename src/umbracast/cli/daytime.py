@@ -1,6 +1,7 @@
 """Applies the options for a place and a date to a scene."""
 
 import copy
+import datetime as dt
 
 from umbracast.cli.setup import assign
 from umbracast.errors import InputError, about, warn
@@ -15,11 +16,11 @@ TIME_LAPSE = 10.0
 
 
 def locate(
-    scene: Scene, latitude: float | None, longitude: float | None, timezone: str | None, north: float | None
+    scene: Scene, latitude: float | None, longitude: float | None, timezone: str | None, heading: float | None
 ) -> None:
     """What is not given comes from the scene's site, its sun's, or its CRS."""
     scene.site = scene.site or next((sun.site for sun in scene.all_of(Sun)), None)
-    given = {"latitude": latitude, "longitude": longitude, "timezone": timezone, "north": north}
+    given = {"latitude": latitude, "longitude": longitude, "timezone": timezone, "heading": heading}
     if all(value is None for value in given.values()):
         return
     if (latitude is None) != (longitude is None):
@@ -27,7 +28,7 @@ def locate(
     site = (
         copy.copy(scene.locate())
         if latitude is None
-        else Site(0, 0, north=scene.site.north if scene.site else 0)
+        else Site(0, 0, heading=scene.site.heading if scene.site else 0)
     )
     assign(site, **given)
     scene.site = site
@@ -35,17 +36,26 @@ def locate(
         sun.site = site
 
 
-def bring_sun(scene: Scene, date: str, movie_seconds: float | None) -> None:
-    """With a date alone, the sun runs from its rising to its setting in the movie's length."""
+def bring_sun(scene: Scene, date: str, window: str | None, movie_seconds: float | None) -> None:
+    """With a date alone, the sun runs from its rising to its setting, or through the window."""
     site = scene.locate()
     with about("--date"):
         if times.has_clock(date) or not movie_seconds:
+            if window:
+                raise InputError("--window is for a day's movie, with a date alone")
             sun = staging.bring_sun(scene, site, times.as_time(date))
             sun.speed = 0
             if not sun.is_up():
                 warn(f"the sun is below the horizon at {sun.moment():%Y-%m-%d %H:%M %Z}")
-        elif day := site.daylight(date):
+        elif day := _span(site, date, window):
             sun = staging.bring_sun(scene, site, day[0])
             sun.speed = (day[1].timestamp() - day[0].timestamp()) / abs(movie_seconds)
         else:
             raise InputError(f"the sun does not rise at {site} on that day")
+
+
+def _span(site: Site, date: str, window: str | None) -> tuple[dt.datetime, dt.datetime] | None:
+    if window is None:
+        return site.daylight(date)
+    start, end = (times.midnight(times.as_day(date), site.zone) + shown for shown in times.as_window(window))
+    return start, end

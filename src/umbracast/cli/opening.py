@@ -19,7 +19,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "units": (str, "UNIT", "A model's units, or those of heights: m, cm, mm, km, in, ft, or a factor."),
     "crs": (str, "CRS", "The CRS of files that name none, such as EPSG:32632."),
     "at": (str, "LON,LAT[,Z]", "Put a plain model here; with no Z, on the ground."),
-    "heading": (float, "DEGREES", "Where its y axis then points, clockwise from north."),
+    "heading": (float, "DEGREES", "Where a plain model's y axis points, clockwise from north."),
     "geoid": (float, "METRES", "Sea level above the ellipsoid here, to mix 3D Tiles with other data."),
     "lod": (float, "LEVEL", "A city model's level of detail, or the levels of a tileset to go down."),
     "above": (list[Path], "RASTER", "Heights above the terrain, such as of buildings. Repeat for more."),
@@ -48,6 +48,10 @@ class Opening:
     def name(self) -> str:
         return name_of(self._named()[0])
 
+    def take_heading(self) -> float | None:
+        """Without --at, a heading turns the sun and leaves the model's coordinates as they are."""
+        return None if "at" in self._options else self._options.pop("heading", None)
+
     def take_last(self, *suffixes: str) -> Path | None:
         """The last of several files, if it is of these kinds. It is then no part of the scene."""
         return self.files.pop() if len(self.files) > 1 and self.files[-1].suffix.lower() in suffixes else None
@@ -61,22 +65,26 @@ class Opening:
         self._scene = self._load(self._named())
         return self._scene
 
-    def load_with(self, extra: Path) -> tuple["uc.Scene", "uc.Scene"]:
-        """The scene, and another file that the same options place beside it."""
-        files = self._named()
-        if any(extra.resolve() == file.resolve() for file in files):
-            raise InputError(f"{extra}: this is part of the scene already")
-        if all(file.suffix.lower() == ".toml" for file in files):
-            self._scene = uc.load(files)
-            return self._scene, self._load([extra])
-        if extra.suffix.lower() == ".toml":
-            return self.load(), uc.load(extra)
-        self._scene = self._load([*files, extra])
-        models = self._scene.all_of(uc.Model)
-        if not (added := next((m for m in models if m.source and m.source.file == extra.absolute()), None)):
-            raise InputError(f"{extra}: expected a model, not a raster")
-        self._scene.remove(added)
-        return self._scene, uc.Scene([added])
+    def load_with(self, extras: list[Path]) -> tuple["uc.Scene", "uc.Scene"]:
+        """The scene, and other files that the same options place beside it."""
+        files, added = self._named(), uc.Scene()
+        if both := {file.resolve() for file in files} & {file.resolve() for file in extras}:
+            raise InputError(f"{both.pop()}: this is part of the scene already")
+        models = [file for file in extras if file.suffix.lower() != ".toml"]
+        if models and all(file.suffix.lower() == ".toml" for file in files):
+            self._scene, added = uc.load(files), self._load(models)
+        else:
+            self._scene = self._load([*files, *models])
+            for file in models:
+                loaded = (model for model in self._scene.all_of(uc.Model) if model.source)
+                if not (
+                    model := next((m for m in loaded if m.source and m.source.file == file.absolute()), None)
+                ):
+                    raise InputError(f"{file}: expected a model, not a raster")
+                self._scene.remove(added.add(model))
+        for file in sorted(set(extras) - set(models)):
+            added.add(uc.load(file))
+        return self._scene, added
 
     def _load(self, files: list[Path]) -> "uc.Scene":
         lists = {

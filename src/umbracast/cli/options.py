@@ -29,7 +29,6 @@ Longitude = Annotated[float | None, option("DEGREES", "East of Greenwich.")]
 Timezone = Annotated[
     str | None, option("ZONE", "Such as Europe/London or UTC-5. By default that of the place.")
 ]
-North = Annotated[float | None, option("DEGREES", "Clockwise from a plain model's y axis to true north.")]
 Resolution = Annotated[float | None, option("METRES", "The side of a cell or sample.")]
 Bounds = Annotated[str | None, option("W,S,E,N", "The part of the scene to cover.")]
 TargetHeight = Annotated[float, option("METRES", "Ask about this height above the surface.")]

@@ -7,7 +7,7 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
-from umbracast.cli.options import Bounds, Fps, Time, option
+from umbracast.cli.options import Bounds, Fps, Reach, Time, option
 
 _STILL_SIDE, _MOVIE_SIDE = 4000, 1400
 
@@ -16,8 +16,12 @@ _STILL_SIDE, _MOVIE_SIDE = 4000, 1400
 def ortho(
     opening: Opening,
     output: Annotated[
-        Path | None, option("FILE", "A .tif, .png, .mp4 or .gif. By default a .tif here.", "--output", "-o")
+        list[Path] | None,
+        option(
+            "FILE", "A .tif, .png, .mp4 or .gif; by default a .tif here. Repeat for more.", "--output", "-o"
+        ),
     ] = None,
+    reach: Reach = None,
     resolution: Annotated[float | None, option("METRES", "The side of a pixel.")] = None,
     bounds: Bounds = None,
     time: Time = 0.0,
@@ -33,19 +37,23 @@ def ortho(
     from umbracast.io.movies import MOVIE_SUFFIXES
     from umbracast.render.orthophoto import SUFFIXES
 
-    output = output or Path(f"{opening.name}-ortho.tif")
-    is_movie = output_suffix(output, (*SUFFIXES, *MOVIE_SUFFIXES)) in MOVIE_SUFFIXES
-    with setup.guarding_inputs(output):
+    paths = output or [Path(f"{opening.name}-ortho.tif")]
+    movies = [path for path in paths if output_suffix(path, (*SUFFIXES, *MOVIE_SUFFIXES)) in MOVIE_SUFFIXES]
+    with setup.guarding_inputs(*paths):
         scene = opening.load()
-    side = _MOVIE_SIDE if is_movie else _STILL_SIDE
+    for projector in scene.all_of(uc.Projector):
+        setup.assign(projector, range=reach)
+    side = _MOVIE_SIDE if movies else _STILL_SIDE
     photo = uc.Orthophoto(scene, resolution, bounds=opening.bounds(bounds), side=side)
     typer.echo(f"{photo.size[0]:,} x {photo.size[1]:,} pixels of {photo.resolution:g} m")
 
     def on_black(moment: float) -> Any:
         return flatten(photo.picture(moment), "black")
 
-    if is_movie:
-        outputs.save_movie(photo.renderer, scene, time, duration, fps, output, on_black)
-    else:
-        photo.save(output, time)
-    typer.echo(f"Wrote {output}")
+    def save(path: Path) -> None:
+        if path in movies:
+            outputs.save_movie(photo.renderer, scene, time, duration, fps, path, on_black)
+        else:
+            photo.save(path, time)
+
+    setup.save_all((path, save) for path in paths)

@@ -14,7 +14,6 @@ from umbracast.cli.options import (
     Height,
     Latitude,
     Longitude,
-    North,
     Pitch,
     Reach,
     Result,
@@ -37,8 +36,10 @@ class Draw(StrEnum):
 def render(
     opening: Opening,
     output: Annotated[
-        Path | None,
-        option("FILE", "A .png, .jpg, .mp4 or .gif. By default FILE's name, as .png here.", "--output", "-o"),
+        list[Path] | None,
+        option(
+            "FILE", "A .png, .jpg, .mp4 or .gif; by default a .png here. Repeat for more.", "--output", "-o"
+        ),
     ] = None,
     size: Size = None,
     view: Annotated[str | None, option("AZ,EL", "Frame the scene from this azimuth and elevation.")] = None,
@@ -55,10 +56,10 @@ def render(
         str | None,
         option("DATE", "The real sun at '2027-03-21 14:30'. A date alone makes a movie of that day."),
     ] = None,
+    window: Annotated[str | None, option("FROM-TO", "The part of the day that its movie shows.")] = None,
     latitude: Latitude = None,
     longitude: Longitude = None,
     timezone: Timezone = None,
-    north: North = None,
     shadow: Annotated[str | None, option("FILTER", "pcss (default), pcf, hard or none.")] = None,
     light_size: Annotated[float | None, option("SIZE", "A sun's degrees across, or a lamp's radius.")] = None,
     pcf_radius: Annotated[float | None, option("TEXELS", "The radius of the PCF filter.")] = None,
@@ -104,11 +105,10 @@ def render(
     from umbracast.io.images import STILL_SUFFIXES
     from umbracast.io.movies import MOVIE_SUFFIXES
 
-    output = output or Path(f"{opening.name}.png")
-    suffix = output_suffix(
-        output, (*STILL_SUFFIXES, *MOVIE_SUFFIXES) if draw == Draw.PICTURE else (".npy", ".png")
-    )
-    with setup.guarding_inputs(output):
+    paths, heading = output or [Path(f"{opening.name}.png")], opening.take_heading()
+    known = (*STILL_SUFFIXES, *MOVIE_SUFFIXES) if draw == Draw.PICTURE else (".npy", ".png")
+    movies = [path for path in paths if output_suffix(path, known) in MOVIE_SUFFIXES]
+    with setup.guarding_inputs(*paths):
         scene = opening.load()
         renderer = uc.Renderer(antialias=antialias)
         painters = setup.projector(
@@ -120,11 +120,13 @@ def render(
     for painter in painters:
         setup.assign(painter, range=reach, opacity=opacity, outline=outline)
     setup.assign(scene, background=background, ground=ground)
+    if (window or heading) and not date:
+        raise InputError("--window needs --date, and --heading needs --date or --at")
     if date and sun:
         raise InputError("--date and --sun both place the sun; give one")
-    daytime.locate(scene, latitude, longitude, timezone, north)
+    daytime.locate(scene, latitude, longitude, timezone, heading)
     if date:
-        daytime.bring_sun(scene, date, (duration or daytime.TIME_LAPSE) if suffix in MOVIE_SUFFIXES else None)
+        daytime.bring_sun(scene, date, window, (duration or daytime.TIME_LAPSE) if movies == paths else None)
     setup.light(scene, view, sun)
     setup.shadows(
         scene, shadow, light_size, pcf_radius=pcf_radius, pattern=pattern, samples=samples, map_size=map_size
@@ -136,10 +138,12 @@ def render(
         with about("--duration"):
             scene.camera.orbit = uc.Orbit() if duration is None else uc.Orbit(duration)
 
-    if draw != Draw.PICTURE:
-        outputs.save_data(renderer, scene, draw, light, time, output)
-    elif suffix in STILL_SUFFIXES:
-        uc.save_image(renderer.render(scene, time=time), output)
-    else:
-        outputs.save_movie(renderer, scene, time, duration, fps, output)
-    typer.echo(f"Wrote {output}")
+    def save(path: Path) -> None:
+        if draw != Draw.PICTURE:
+            outputs.save_data(renderer, scene, draw, light, time, path)
+        elif path in movies:
+            outputs.save_movie(renderer, scene, time, duration, fps, path)
+        else:
+            uc.save_image(renderer.render(scene, time=time), path)
+
+    setup.save_all((path, save) for path in paths)

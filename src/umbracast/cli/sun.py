@@ -13,7 +13,6 @@ from umbracast.cli.options import (
     Bounds,
     Latitude,
     Longitude,
-    North,
     On,
     Resolution,
     Scheduler,
@@ -43,9 +42,8 @@ def sun(
     latitude: Latitude = None,
     longitude: Longitude = None,
     timezone: Timezone = None,
-    north: North = None,
     proposed: Annotated[
-        Path | None, option("FILE", "A building to add. Gives before, after and loss.")
+        list[Path] | None, option("FILE", "A building to add, for before, after and loss. Repeat for more.")
     ] = None,
     step: Annotated[
         float | None, option("MINUTES", "By default 1 for up to a week, and 60 for a year.")
@@ -90,11 +88,12 @@ def sun(
         raise InputError(
             "--on faces cannot go with --points, --zones or --target-height, nor --points with a grid"
         )
+    heading = opening.take_heading()
     with setup.guarding_inputs(*outputs, *listings):
         scene, proposal = opening.load_with(proposed) if proposed else (opening.load(), None)
         targets = read_points(points, scene, opening.typed_in, oriented=True) if points else None
         areas = uc.load_zones(zones, scene) if zones else []
-    daytime.locate(scene, latitude, longitude, timezone, north)
+    daytime.locate(scene, latitude, longitude, timezone, heading)
 
     with connected(scheduler) as cluster:
         study = uc.SunStudy(

@@ -6,6 +6,10 @@ from typing import Any
 import typer
 
 _MOST_ROWS = 40
+#: By the first word of a column's title.
+_UNITS = {"area": " m²", "required": " px/m", "least": " px/m"} | dict.fromkeys(
+    ("before", "after", "loss", "longest"), " h"
+)
 
 
 def show(columns: Mapping[str, Any], *, every_row: bool = False) -> None:
@@ -19,7 +23,7 @@ def show(columns: Mapping[str, Any], *, every_row: bool = False) -> None:
         is_text = isinstance(column, list)
         form = ".1%" if title.startswith("share") else ",.2f" if is_text or column.dtype.kind == "f" else ","
         texts = [
-            title.replace("_", " "),
+            title.replace("_", " ") + _UNITS.get(title.partition("_")[0], ""),
             *(" ".join(v.split()) if is_text else format(v, form) for v in column[:most]),
         ]
         gaps = [" " * (max(map(cell_len, texts)) - cell_len(text)) for text in texts]

@@ -6,7 +6,7 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.opening import Opening, opens_files
-from umbracast.cli.options import Latitude, Longitude, North, Result, Timezone, option, size_of
+from umbracast.cli.options import Latitude, Longitude, Result, Timezone, option, size_of
 from umbracast.errors import InputError
 
 
@@ -25,19 +25,19 @@ def view(
     latitude: Latitude = None,
     longitude: Longitude = None,
     timezone: Timezone = None,
-    north: North = None,
 ) -> None:
     """Explore a model or scene in a window or a browser. With no file, the demo."""
+    heading = opening.take_heading()
     scene = opening.load() if opening.files else None
     if scene is not None:
         from umbracast.cli import daytime, setup
         from umbracast.scene.sky.times import has_clock
 
         setup.add_result(scene, result)
-        daytime.locate(scene, latitude, longitude, timezone, north)
+        daytime.locate(scene, latitude, longitude, timezone, heading)
         if date:
-            daytime.bring_sun(scene, date if has_clock(date) else f"{date} 12:00", None)
-    elif result or date or timezone or {latitude, longitude, north} != {None}:
+            daytime.bring_sun(scene, date if has_clock(date) else f"{date} 12:00", None, None)
+    elif result or date or timezone or {latitude, longitude, heading} != {None}:
         raise InputError("--result, --date and a place need a FILE to open")
     host = "web" if web else None
     uc.show(scene, host=host, port=port, size=size_of(size), name=opening.name if opening.files else "demo")

@@ -23,7 +23,6 @@ def _field_of_view(side: str) -> list[str]:
     return [
         f"{side}_fov",
         f"{side}_field_of_view",
-        f"{side}_angle",
         f"fov_{side}",
         f"fov_{side[0]}",
         f"{side[0]}_fov",
@@ -32,15 +31,16 @@ def _field_of_view(side: str) -> list[str]:
 
 _COEFFICIENTS = "k1", "k2", "p1", "p2", "k3", "k4"
 _CAMERA = spots.PLACE | {
-    "name": ["label", "camera", "camera_name"],
-    "id": ["camera_id"],
+    "name": ["label", "camera", "camera_name", "cam"],
+    "id": ["camera_id", "cam_id"],
     "height": [],
-    "mounting_height": ["mount_height", "installation_height", "camera_height"],
+    "mounting_height": ["mount_height", "installation_height", "camera_height", "height_above_ground"],
     "heading": ["azimuth", "bearing", "direction", "pan"],
     "pitch": [],
     "tilt": [],
-    "downtilt": ["down_tilt", "tilt_down"],
+    "downtilt": ["down_tilt", "tilt_down", "angle_down"],
     "roll": [],
+    "range": ["max_range", "max_distance"],
     "resolution": _also_in("px", "resolution", "size", "image_size", "pixels"),
     "width": _also_in("px", "width", "image_width", "resolution_x", "res_x", "resolution_width"),
     "image_height": [
@@ -50,13 +50,13 @@ _CAMERA = spots.PLACE | {
     "hfov": ["fov", "field_of_view", "angle_of_view", *_field_of_view("horizontal")],
     "vfov": _field_of_view("vertical"),
     "dfov": _field_of_view("diagonal"),
-    "focal_length": _also_in("mm", "focal_length", "focal"),
+    "focal_length": _also_in("mm", "focal_length", "focal", "lens"),
     "sensor_width": _also_in("mm", "sensor_width"),
     "fisheye": [],
     **{name: [] for name in _COEFFICIENTS},
 }
 _PAIR = spots.PLACE | {
-    "name": ["label"],
+    "name": ["label", "point", "pair"],
     "id": [],
     "u": ["px", "pixel_x", "image_x", "x_px", "column", "col", "u_px", "pixel_u"],
     "v": ["py", "pixel_y", "image_y", "y_px", "row", "v_px", "pixel_v"],
@@ -93,7 +93,7 @@ def read_cameras(path: PathLike, scene: Scene, crs: str | None) -> list[CameraRo
             table.numbers("width", unit="px"),
             table.numbers("height" if is_pictures else "image_height", unit="px"),
         ]
-        columns = {name: table.numbers(name) for name in ("roll", "hfov", "vfov", "dfov")}
+        columns = {name: table.numbers(name) for name in ("roll", "range", "hfov", "vfov", "dfov")}
         columns |= {name: table.numbers(name, unit="mm") for name in ("focal_length", "sensor_width")}
         columns |= {"heading": table.bearings("heading"), "pitch": _pitches(table)}
         coefficients = np.nan_to_num([table.numbers(name) for name in _COEFFICIENTS]).T

@@ -93,8 +93,10 @@ def ringed(picture: ArrayLike, spots: Floats, labels: list[str], colors: list[st
 def save_image(picture: ArrayLike, path: PathLike) -> None:
     """Writes a grey, RGB or RGBA array, of bytes or of floats in 0–1, as PNG or JPEG."""
     suffix = output_suffix(path, STILL_SUFFIXES)
+    encoded = io.BytesIO()  # given a file, Pillow's JPEG writer does not notice a full disk
+    if suffix == ".png":
+        Image.fromarray(as_image(picture)).save(encoded, "png", compress_level=3)
+    else:
+        flatten(picture).save(encoded, "jpeg", quality=93, subsampling=0)
     with writing(path) as scratch:
-        if suffix == ".png":
-            Image.fromarray(as_image(picture)).save(scratch, compress_level=3)
-        else:
-            flatten(picture).save(scratch, quality=93, subsampling=0)
+        scratch.write_bytes(encoded.getbuffer())

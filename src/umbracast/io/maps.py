@@ -68,7 +68,7 @@ class _Map:
         size = (self._box[1] - self._box[0]) * self._stretch
         stacked = size[0] > 1.6 * size[1] and count > 1
         width, height = size / max(size / ((7.5, 9) if count == 1 else (8, 4) if stacked else (4.6, 7)))
-        left, legend, top = 1.15, 2.1, 0.9 + 0.3 * (count > 1)
+        left, legend, top = 1.15, 2.3, 0.9 + 0.3 * (count > 1)
         tallest = max(len(panel.labels) for panel in chart.panels)
         step = np.array([width + legend, max(height, 0.2 * tallest + 2) + 0.8])
         across = max(left + step[0] * (1 if stacked else count), 9)
@@ -107,7 +107,7 @@ class _Map:
         axes.set_title(panel.title, loc="left", fontsize=11, weight="bold")
 
         entries = {label: panel.colors[index].tolist() for index, label in panel.labels.items()}
-        entries |= {"Inside a building": _LEFT_OUT} if (left_out & np.isfinite(heights)).any() else {}
+        entries |= {"Built on or covered": _LEFT_OUT} if (left_out & np.isfinite(heights)).any() else {}
         handles: list[Any] = [
             Patch(facecolor=color, edgecolor="0.3", linewidth=0.5, label=label)
             for label, color in entries.items()
@@ -165,8 +165,9 @@ def _mark(axes: Axes, marks: Marks) -> None:
     if marks.ways is not None:
         axes.quiver(x, y, *marks.ways.T, scale=4, scale_units="inches", units="inches", width=0.022, zorder=3)
     axes.plot(x, y, markersize=8 if len(x) < 30 else 4, zorder=4, **_MARK)
-    for name, spot in zip(marks.names if len(x) <= _MOST_NAMES else (), marks.spots, strict=False):
-        _name(axes, name, spot, (6, 6))
+    for index, name in enumerate(marks.names if len(x) <= _MOST_NAMES else ()):
+        down = marks.ways is not None and marks.ways[index, 1] > 0  # out of its arrow's way
+        _name(axes, name, marks.spots[index], (0, -12 if down else 12), ha="center", va="center")
 
 
 def _name(axes: Axes, name: str, spot: Floats, offset: tuple[float, float], **style: Any) -> None:

@@ -153,6 +153,10 @@ def _place(model: Model, crs: object, at: ArrayLike | None, heading: float, geoi
     with about("at"):
         if (place := values.floats()(at)).shape not in ((2,), (3,)):
             raise values.expected("a longitude, a latitude and perhaps a height", at)
+        if abs(place[0]) > 360 or abs(place[1]) > 90:
+            raise InputError(
+                "expected a longitude and then a latitude; a scene file's `translation` takes x and y"
+            )
         model.crs, model.datum = earth.crs_around(*place[:2]), "ground" if len(place) == 2 else None
     with about("heading"):
         model.translation, model.rotation = (0, 0, sum(place[2:])), (0, 0, -values.finite(heading))

@@ -19,7 +19,11 @@ PLACE = {
     "latitude": ["lat"],
     "z": ["elevation"],
 }
-_POINT = PLACE | {"name": ["label"], "height": ["eye_height", "observer_height"]}
+_POINT = PLACE | {
+    "name": ["label", "window", "point"],
+    "id": [],
+    "height": ["eye_height", "observer_height", "height_above_ground"],
+}
 _LIMITS = {
     "range": ["max_distance", "radius"],
     "azimuth_from": ["azimuth_start"],
@@ -29,7 +33,12 @@ _LIMITS = {
 }
 
 
-_FACING = {"facing": ["azimuth", "orientation", "aspect"], "nx": [], "ny": [], "nz": []}
+_FACING = {
+    "facing": ["azimuth", "orientation", "aspect", "direction", "faces", "heading"],
+    "nx": [],
+    "ny": [],
+    "nz": [],
+}
 
 
 class Points(NamedTuple):
@@ -49,7 +58,7 @@ def read_points(path: PathLike, scene: Scene, crs: str | None, *, oriented: bool
         return Points(
             positions_in(scene, table, crs),
             table.numbers("height"),
-            table.texts("name") if "name" in table else None,
+            table.names("Point") if "name" in table or "id" in table else None,
             table.bearings("facing"),
             np.stack([table.numbers(name) for name in ("nx", "ny", "nz")], 1),
         )

@@ -13,6 +13,7 @@ import numpy as np
 
 from umbracast.errors import InputError, warn
 from umbracast.io.files import PathLike, damaged, output_suffix, writing
+from umbracast.io.units import METRES
 from umbracast.scene.values import Floats
 
 _SEPARATORS = ";\t,| "
@@ -22,6 +23,9 @@ _ROWS_AT_ONCE = 1 << 16
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d*(?:[eE][-+]?\d+)?")
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
+_FIGURE = re.compile(r"[-+−]?\d[\d.,]*\s*(m|ft|°)?")
+#: These columns may be in feet, if their titles say so.
+_LENGTHS, _FEET = ("height", "mounting_height", "range"), re.compile(r"_(ft|feet)$")
 _TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 _METRIC_NOTE = re.compile(r"[(\[]\s*(m|met(er|re)s?|deg(rees?)?|°)\s*[)\]]|[_ ](m|deg)$")
 
@@ -39,21 +43,39 @@ class Table:
         rows: dict[str, list[str]],
         columns: Columns,
         separator: str = ",",
+        *,
+        careful: bool = True,
     ) -> None:
         #: Where each row is in the file, such as "line 3".
         self.places, self._rows, self._separator = list(rows), list(rows.values()), separator
         self._index: dict[str, int] = {}
-        spellings = _spellings(columns)
+        self._in_feet: set[str] = set()
+        spellings, unknown = _spellings(columns), {}
         for index, title in enumerate(header):
-            if name := spellings.get(_plain(title)):
-                if self._index.setdefault(name, index) != index:
-                    raise InputError(f"both '{header[self._index[name]]}' and '{title}' give {name}")
-            elif close := difflib.get_close_matches(
-                _plain(re.sub(r"[(\[].*|_ft$", "", title)), spellings, 1, 0.8
-            ):
-                advice = f"name it '{spellings[close[0]]}', in metres or degrees, to use it"
-                warn(f"{file}: the column '{title}' is ignored; {advice}")
+            plain = _plain(title)
+            if (length := spellings.get(_FEET.sub("", plain), "")) in _LENGTHS and plain not in spellings:
+                self._in_feet.add(plain := length)
+            if not (name := spellings.get(plain)):
+                unknown[index] = title
+            elif self._index.setdefault(name, index) != index:
+                raise InputError(f"both '{header[self._index[name]]}' and '{title}' give {name}")
         self._numeric = [name for name in self._index if name not in ("name", "id")]
+        self._warn_of(file, unknown if careful else {}, spellings)
+
+    def _warn_of(self, file: Path, unknown: dict[int, str], spellings: Mapping[str, str]) -> None:
+        """A column of numbers or bearings that goes unused may have been meant to count."""
+        wanted = dict.fromkeys(name for name in spellings.values() if name not in self)
+        for index, title in unknown.items():
+            cells = [row[index].strip() for row in self._rows[:20] if index < len(row)]
+            close = difflib.get_close_matches(_plain(re.sub(r"[(\[].*", "", title)), spellings, 1, 0.8)
+            if close and spellings[close[0]] in wanted:
+                warn(f"{file}: the column '{title}' is ignored; name it '{spellings[close[0]]}' to use it")
+            elif (
+                wanted
+                and title.strip()
+                and any(_FIGURE.fullmatch(cell) or cell.upper() in _COMPASS for cell in cells)
+            ):
+                warn(f"{file}: the column '{title}' is ignored; other known ones are {', '.join(wanted)}")
 
     @classmethod
     def of_csv(cls, file: Path, columns: Columns) -> Self:
@@ -77,14 +99,16 @@ class Table:
         return table
 
     @classmethod
-    def of_fields(cls, file: Path, fields: Mapping[str, Any], count: int, columns: Columns) -> Self:
+    def of_fields(
+        cls, file: Path, fields: Mapping[str, Any], count: int, columns: Columns, *, careful: bool = True
+    ) -> Self:
         """From the properties of `count` features."""
 
         def text(value: object) -> str:
             return "" if value is None or (isinstance(value, float) and np.isnan(value)) else str(value)
 
         rows = {f"feature {i + 1}": [text(column[i]) for column in fields.values()] for i in range(count)}
-        return cls(file, list(fields), rows, columns)
+        return cls(file, list(fields), rows, columns, careful=careful)
 
     def _drop_total(self) -> None:
         """Unless the last row is a place that is really called so."""
@@ -129,7 +153,7 @@ class Table:
         for index, text in enumerate(texts):
             if text or required:
                 numbers[index] = _number(text, self._decimal_mark, f"{self.places[index]}: {name}")
-        return numbers
+        return np.multiply(numbers, METRES["ft"] if name in self._in_feet else 1.0)
 
     @functools.cached_property
     def _decimal_mark(self) -> str | None:

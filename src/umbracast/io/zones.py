@@ -45,7 +45,7 @@ def load_zones(path: PathLike, scene: Scene) -> list[Zone]:
         parts = shapely.transform(
             parts, functools.partial(earth.reproject, source=features.crs_in(scene), target=scene.crs)
         )
-        table = Table.of_fields(file, features.fields, len(features.shapes), _FIELDS)
+        table = Table.of_fields(file, features.fields, len(features.shapes), _FIELDS, careful=False)
         names, densities = table.names("Zone"), table.texts("density")
         percent = np.array([text.endswith("%") for text in table.texts("share")])
         shares = table.numbers("share", unit="%")

@@ -43,6 +43,8 @@ class Orthophoto:
         with about("scene"):
             if not values.instance_of(Scene)(scene).all_of(Projector):
                 raise InputError("it has no projectors; add a [[projector]], or a file from `calibrate`")
+            if not scene.triangle_count:
+                raise InputError("it has nothing to project on; name the model before the cameras")
         self.scene, self.renderer, self._local = scene, renderer or Renderer(), Local(scene)
         box = self._reached() if bounds is None else scene.area(bounds)
         with about("resolution"):

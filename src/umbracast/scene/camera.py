@@ -55,6 +55,8 @@ class Camera(Orbiting):
     #: Whether `target` only marks a direction, in metres east, north and up from `position`, whatever
     #: the scene's CRS. Assigning a target ends that.
     by_heading: Checked[bool] = Checked(values.flag, False)
+    #: Metres past which it sees nothing in exact queries, and paints nothing. Its pictures show all.
+    range: Checked[float | None] = Checked(values.optional(values.positive), None)
     name: Checked[str] = Checked(values.instance_of(str), "")
 
     def __post_init__(self) -> None:
@@ -87,6 +89,7 @@ class Camera(Orbiting):
         roll: float = 0,
         *,
         name: str = "",
+        range: float | None = None,
         **lens: Any,
     ) -> Self:
         """Takes `size`, and any of `hfov`, `vfov` and `dfov`, or else `focal_length` and `sensor_width`.
@@ -94,7 +97,9 @@ class Camera(Orbiting):
         Here the angles are real ones. They allow for any `distortion` or `fisheye`, and without
         those, two angles show the distortion.
         """
-        return cls.from_angles(position, heading, pitch, roll, name=name, **lens_settings(**lens))
+        return cls.from_angles(
+            position, heading, pitch, roll, name=name, range=range, **lens_settings(**lens)
+        )
 
     @classmethod
     def from_opencv(

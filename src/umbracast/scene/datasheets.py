@@ -45,7 +45,7 @@ def lens_settings(
     if angles:
         lens, focal = _fitted(lens, np.array(radii), np.array(angles))
     elif focal_length is None or sensor_width is None:
-        raise InputError("give a field of view, or a focal length and a sensor width")
+        raise InputError("give a field of view, or a focal length and a sensor width in millimetres")
     else:
         with about("focal length and sensor width"):
             focal = width * values.positive(focal_length) / values.positive(sensor_width)

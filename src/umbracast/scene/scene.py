@@ -151,8 +151,8 @@ class Scene(Tracked):
             return site
         longitude, latitude = self.lonlat(self.bounds.mean(0)[:2]).tolist()
         own = Site(latitude, longitude)
-        if site and site.north:
-            raise InputError("the scene's CRS says where north is; give the site no `north`")
+        if site and site.heading:
+            raise InputError("the scene's CRS says where north is; a heading is only for a plain model")
         if (
             site
             and space.bearing(site.longitude, site.latitude) @ space.bearing(longitude, latitude) < _NEARBY

@@ -58,7 +58,7 @@ def bring_sun(scene: Scene, site: Site, time: object) -> Sun:
     if main:
         scene.items[scene.items.index(main)] = sun
     else:
-        scene.items += [sun] if scene.lights else [sun, sky_light(site.north + 180 * (site.latitude < 0))]
+        scene.items += [sun] if scene.lights else [sun, sky_light(180 * (site.latitude < 0) - site.heading)]
     return sun
 
 

@@ -19,6 +19,7 @@ _SURVEY_SIDE = 24
 _NEARLY_ALL = 0.9
 #: A closed base is a slab, not a room, if it is lower than a door or this share of its width.
 _DOOR, _THIN = 2.0, 0.025
+_STOREY, _NEIGHBOURS = 3.0, 6
 #: A surface lies on the ground if it is less than a kerb above it, and less than this share of the width.
 _KERB, _FLUSH, _MOST_PAVINGS = 0.25, 0.002, 4
 
@@ -26,8 +27,8 @@ _KERB, _FLUSH, _MOST_PAVINGS = 0.25, 0.002, 4
 class Ground:
     """The ground is the lowest surface, or a road or lawn that is laid just over that.
 
-    A scene on a slab has the slab's top for its ground. Buildings that stand on nothing have a
-    level ground at their lowest point.
+    A scene on a slab has the slab's top for its ground. Between a city model's buildings that stand
+    on nothing, it follows their feet.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -35,6 +36,7 @@ class Ground:
         self._feet = _feet(scene)
         self._clearance = 20 * self._occluders.tolerance
         self._on_slab = self.on_nothing = False
+        self._plots: Floats | None = None
         low, high = self._bounds[:, :2]
         self._kerb = min(_KERB, _FLUSH * float((high - low).max()))
         spots = (
@@ -43,7 +45,9 @@ class Ground:
         )
         lowest = self.heights(spots)
         floors = np.c_[spots, lowest][np.isfinite(lowest)]
-        if len(floors) and self.is_enclosed(floors).mean() >= _NEARLY_ALL:
+        if self._feet is not None and self._are_buildings(floors):
+            self.on_nothing, self._plots = True, _plots(scene)
+        elif len(floors) and self.is_enclosed(floors).mean() >= _NEARLY_ALL:
             thickness = np.median(self._occluders.cast(floors, _UP)[0])
             self._on_slab = bool(
                 thickness <= max(_DOOR, _THIN * (high - low).min()) and len(floors) > len(spots) / 2
@@ -57,7 +61,12 @@ class Ground:
         distances, triangles = self._occluders.cast(starts, _UP)
         z: Floats = np.where(triangles >= 0, starts[:, 2] + distances, np.nan)
         if self._feet is not None:
-            z = np.minimum(z, self._feet[triangles])
+            # A surface with no room to walk under it is a floor, where there is no land to say otherwise.
+            z = np.where(
+                self.on_nothing & (z < self._feet[triangles] + _STOREY),
+                z,
+                np.minimum(z, self._feet[triangles]),
+            )
         if self._on_slab:
             z = np.where(np.isnan(upper := self._first_surface(spots, z, 1)), z, upper)
         starts[:, 2], paved = np.nan_to_num(z), np.arange(len(z))
@@ -67,6 +76,25 @@ class Ground:
             paved, starts = paved[risen], starts[risen] + np.outer(rises[risen], _UP)
             z[paved] += rises[risen]
         return z
+
+    def between(self, spots: Floats) -> Floats:
+        """For a scene that stands `on_nothing`, the z that its ground is taken to have."""
+        if self._plots is None:
+            return np.full(len(spots), self._bounds[0, 2])
+        from scipy.spatial import KDTree
+
+        gaps, near = KDTree(self._plots[:, :2]).query(
+            spots, range(1, min(_NEIGHBOURS, len(self._plots)) + 1), workers=-1
+        )
+        # The furthest has next to no say, so that no step shows where another takes its place.
+        weights = (1 / (gaps + 1) - 0.99 / (gaps[:, -1:] + 1)) ** 2
+        return np.asarray((weights * self._plots[near, 2]).sum(1) / weights.sum(1))
+
+    def _are_buildings(self, floors: Floats) -> bool:
+        """Whether nearly all that was found from below belongs to buildings."""
+        assert self._feet is not None
+        found = self._occluders.cast(floors - self._clearance * _UP, _UP)[1]
+        return bool(np.isfinite(self._feet[found]).sum() >= _NEARLY_ALL * len(found))
 
     def tops(self, spots: Floats) -> Floats:
         return self._first_surface(spots, self._bounds[1, 2] + self._clearance, -1)
@@ -108,6 +136,23 @@ def _feet(scene: Scene) -> Floats | None:
             )
             for mesh, _ in chosen
         ]
+    )
+
+
+def _plots(scene: Scene) -> Floats:
+    """For each building, the middle of its corners, and its lowest z."""
+    parts = [part for part in scene.placements() if part.mesh.buildings and part.mesh.objects is not None]
+    vertices, faces = world_triangles(parts)
+    families = [id(part.mesh.ids) for part in parts]
+    labels = [
+        np.resize(np.asarray(mesh.objects), mesh.triangle_count) * len(parts) + families.index(id(mesh.ids))
+        for mesh, _ in parts
+    ]
+    owners, corners = np.unique(np.concatenate(labels), return_inverse=True)[1], vertices[faces]
+    lowest = np.full(owners.max() + 1, np.inf)
+    np.minimum.at(lowest, owners, corners[..., 2].min(1))
+    return np.column_stack(
+        [*(np.bincount(owners, corners[:, 0, axis]) / np.bincount(owners) for axis in (0, 1)), lowest]
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umbracast.errors import InputError
+from umbracast.scene import space
 from umbracast.scene.geo import earth
 from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.terrain import Terrain
@@ -18,6 +19,8 @@ from umbracast.visibility.solids import solids_of
 
 #: A room is explored round this many corners, from this many places each time.
 _CORNERS, _LOOKOUTS = 2, 50
+#: Metres beyond the scene, past which a position is a slip if it is also ten times the scene's size away.
+_STRAY = 20_000.0
 
 
 def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
@@ -30,7 +33,8 @@ def heights(scene: Scene, spots: Floats, *, top: bool = False) -> Floats:
         found = ground.tops(level) if top else ground.heights(level)
         z = np.fmax(z, local.positions(np.c_[level, found])[:, 2] if scene.crs else found)
         if ground.on_nothing and not terrain:
-            z = np.nan_to_num(z, nan=scene.bounds[0, 2])
+            bare = np.isnan(z)
+            z[bare] = local.positions(np.c_[level[bare], ground.between(level[bare])])[:, 2]
     return z
 
 
@@ -76,10 +80,22 @@ def in_rooms(scene: Scene, eyes: Floats, positions: Floats) -> NDArray[np.bool_]
     return reached
 
 
+def refuse_strays(scene: Scene, positions: Floats, what: str) -> None:
+    """Positions so far off that they must be swapped, or in another CRS."""
+    if not (len(positions) and scene.triangle_count):
+        return
+    (low, high), stretch = scene.bounds[:, :2], Local(scene).stretch
+    margin = max(_STRAY, 10 * float(((high - low) * stretch).max())) / stretch
+    box = space.box_of(positions[:, :2])
+    if (box[0] < low - margin).any() or (box[1] > high + margin).any():
+        x, y = positions[(np.abs(positions[:, :2] - (low + high) / 2) * stretch).max(1).argmax(), :2]
+        raise InputError(f"the {what} at ({x:.12g}, {y:.12g}) is far from the scene. {span_of(scene)}")
+
+
 def span_of(scene: Scene) -> str:
     """For a message about something that has missed the scene."""
     (west, south, _), (east, north, _) = scene.bounds
-    return f"The scene spans x {west:.9g} to {east:.9g} and y {south:.9g} to {north:.9g}"
+    return f"The scene spans x {west:.9g} to {east:.9g} and y {south:.9g} to {north:.9g}; x comes first"
 
 
 def is_enclosed(scene: Scene, positions: Floats) -> NDArray[np.bool_]:

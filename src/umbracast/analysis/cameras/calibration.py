@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +15,19 @@ from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.warping import carried
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
+from umbracast.visibility import standing
+
+if TYPE_CHECKING:
+    from umbracast.analysis.cameras.resection import Solution
 
 FEWEST_PAIRS, MOST_PAIRS = 6, 10_000
 #: Points whose spread across is less than this share of their spread along lie on a line, or a plane.
 _THIN = 0.005
 #: Past these a fit is refused: its error as a share of the diagonal, and its doubt as a share of the value.
 _MOST_ERROR, _MOST_DOUBT = 0.008, 0.15
+#: A fit that is this many pixels off is tried in a mirror too, which must score this much better to count.
+_SUSPECT, _DECISIVE = 2, 5
+_MIRRORS = "check that pixels count from the top left, and that x is east and y north"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +67,10 @@ def calibrate(
         marked = values.floats(None, 2)(pixels)
     with about("points"):
         local = Local(Scene() if scene is None else values.instance_of(Scene)(scene))
-        world = local.points(values.floats(len(marked), 3)(points))
+        given = values.floats(len(marked), 3)(points)
+        if scene:
+            standing.refuse_strays(scene, given, "point")
+        world = local.points(given)
     with about("hfov"):
         focal = (
             None
@@ -76,10 +87,17 @@ def calibrate(
     scale = float(np.linalg.norm(world - middle, axis=1).mean())
     found = Resection(marked - centre, (world - middle) / scale, size, focal).best(k1)
     kept = sorted(found.kept) if found else []
-    if not found or math.sqrt((found.residuals[kept] ** 2).mean()) > _MOST_ERROR * math.hypot(*size):
+    if not found or found.residuals[kept].max() > _SUSPECT or len(kept) < len(marked):
+        mirrored = Resection((marked - centre) * (1, -1), (world - middle) / scale, size, focal).best(k1)
+        if (
+            mirrored
+            and mirrored.score < (found.score if found else np.inf) - _DECISIVE
+            and _is_close(mirrored, size)
+        ):
+            raise InputError(f"the pairs fit only as a mirror image; {_MIRRORS}")
+    if not (found and _is_close(found, size)):
         raise InputError(
-            "no camera fits these pairs; check that each pixel goes with its point, that pixels count from "
-            "the top left, and that x is east and y north"
+            f"no camera fits these pairs; see that each pixel goes with its point, and {_MIRRORS}"
         )
     _check_spread(world[kept], "the points that agree")
     position_doubt, focal_doubt = scale * float(np.linalg.norm(found.doubts[3:6])), float(found.doubts[6])
@@ -97,12 +115,23 @@ def calibrate(
         distortion=found.values[7:] if found.with_k1 else (),
     )
     camera.vfov = camera.principal_point = None
-    if _thickness(world[kept])[2] < _THIN and camera.position[2] < world[kept, 2].min() - np.ptp(
-        world[kept, 2]
-    ):
-        warn("the camera comes out below all the points; unless they are overhead, x and y are swapped")
-    outliers = np.setdiff1d(range(len(marked)), kept)
-    return Fit(carried(camera, local.positions), found.residuals, outliers, position_doubt, focal_doubt)
+    placed = carried(camera, local.positions)
+    if camera.position[2] < world[kept, 2].min():  # points on a plane fit as well from its other side
+        if scene and scene.triangle_count and placed.position[2] < _lowest_under(scene, placed.position):
+            raise InputError(f"the camera comes out under the ground; {_MIRRORS}")
+        if not scene:
+            warn(f"the camera comes out below all the points; unless they are overhead, {_MIRRORS}")
+    return Fit(placed, found.residuals, np.setdiff1d(range(len(marked)), kept), position_doubt, focal_doubt)
+
+
+def _lowest_under(scene: Scene, position: Floats) -> float:
+    return float(np.fmax(standing.heights(scene, position[None, :2])[0], scene.bounds[0, 2])) - 0.5
+
+
+def _is_close(solution: "Solution", size: tuple[int, int]) -> bool:
+    return math.sqrt((solution.residuals[sorted(solution.kept)] ** 2).mean()) <= _MOST_ERROR * math.hypot(
+        *size
+    )
 
 
 def _check_pairs(pixels: Floats, points: Floats, size: tuple[int, int]) -> None:

@@ -46,6 +46,10 @@ class ZoneResult(NamedTuple):
     least: float
 
     @property
+    def share_needed(self) -> float:
+        return self.zone.share
+
+    @property
     def passed(self) -> bool:
         return self.share >= self.zone.share
 
@@ -124,7 +128,7 @@ class Coverage:
         }
 
     def zone_columns(self) -> dict[str, Any]:
-        names = "required", "least", "area", "share"
+        names = "required", "least", "area", "share", "share_needed"
         return {
             "zone": [result.zone.name for result in self.zones],
             "result": ["PASS" if result.passed else "FAIL" for result in self.zones],

@@ -22,6 +22,7 @@ from umbracast.visibility.solids import solids_of
 
 #: Metres. Surfaces this near on opposite sides are a wall's, and a view this short is of nothing.
 _WALL, _SHORT_VIEW = 0.8, 0.3
+_UPWARD = np.sin(np.radians(5))
 _AROUND = np.r_[space.bearing(np.arange(0, 180, 15), 0), [(0, 0, 1)]]
 
 
@@ -58,6 +59,7 @@ def coverage(
     classes, areas = as_levels(levels), zoning.listed(zones)
     needs = [_required(zone, classes) for zone in areas]
     names = [camera.name or f"Camera {number}" for number, camera in enumerate(given, 1)]
+    standing.refuse_strays(scene, np.array([camera.position for camera in given]), "camera")
     grid, shut = places.open_ground(scene, resolution, bounds=bounds)
     local = Local(scene)
     eyes = [local.viewpoint(camera) for camera in given]
@@ -72,7 +74,7 @@ def coverage(
     found = _tally(local, eyes, grid.points(target_height, cells))
     if bounds is None and len(idle := np.flatnonzero(found.seen == 0)):
         others = f", and nor do {len(idle) - 1} more" * (len(idle) > 1)
-        warn(f"'{names[idle[0]]}' covers nothing{others}; check its place and aim. Pitch is upwards")
+        warn(f"'{names[idle[0]]}' covers nothing{others}; check its place and its aim")
     results = _test(scene, eyes, areas, needs, target_height, indoors) if areas else []
     count, best, density = (on_cells(each, cells) for each in found[:3])
     return Coverage(
@@ -144,6 +146,7 @@ def _check_mounts(
             shut & ~buried & has_outdoors,
             "inside a building or under the ground; if it is on an outside wall, move it out",
         ),
+        (np.array([eye.axes[2, 2] > _UPWARD for eye in eyes]), "aimed upwards; a negative pitch looks down"),
         (~shut & (views < _SHORT_VIEW), "facing a wall right in front of it"),
     ):
         for index in np.flatnonzero(faulty):

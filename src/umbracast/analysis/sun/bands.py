@@ -42,7 +42,7 @@ def _panel(
     given = hours.filled(0)
     classes = np.where(given > 0, np.minimum((given / width + 1e-9).astype(int) + 1, count), 0)
     labels = {
-        n: f"{(n - 1) * width:,.6g} to {min(n * width, round(most + 0.05, 1)):,.6g} h"
+        n: f"{(n - 1) * width:,.6g} to {min(n * width, max(round(most, 1), (n - 1) * width + 0.1)):,.6g} h"
         for n in range(count, 0, -1)
     } | {0: nothing}
     colors = np.vstack([np.asarray(none), sheets.ramp(codes, count)])

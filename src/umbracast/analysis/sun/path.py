@@ -101,7 +101,7 @@ class SunPath:
     def assumptions(self) -> dict[str, str]:
         clock = "apparent solar time" if self.solar_time else "civil time"
         window = "-".join(map(times.clock_text, self.window)) if self.window else "the whole day"
-        north = f", true north {self.site.north:g}° clockwise from y" * bool(self.site.north)
+        north = f", y heading {self.site.heading:g}° from true north" * bool(self.site.heading)
         return {
             "period": self.period,
             "site": f"{self.site}{north}",

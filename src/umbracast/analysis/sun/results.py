@@ -82,7 +82,14 @@ class Sunlight:
             return text
         lost = loss.filled(0)
         shaded = sheets.area_text(weights[lost > 0].sum())
-        return f"{text}\nThe proposal takes sun from {shaded}, and at most {lost.max():,.2f} h"
+        built, left = np.ma.getmaskarray(loss) * weights, np.where(np.ma.getmaskarray(loss), 0, weights)
+        after = ((before - lost) * left).sum() / (left.sum() or 1)
+        return (
+            f"{text}\nProposed: {self.assumptions['proposed']}\n"
+            f"It covers {sheets.area_text(built.sum())}, and takes sun from {shaded} more: "
+            f"at most {lost.max():,.2f} h\n"
+            f"Mean after: {after:,.2f} h"
+        )
 
     def _colored_notes(self) -> dict[str, str]:
         panel = self._panel(None)
@@ -139,7 +146,7 @@ class SunMap(Sunlight):
             panels,
             outlines=[(zone.name, zone.rings) for zone in zones],
             notes=f"Assumptions. {self._note}.",
-            north=self.path.site.north,
+            north=-self.path.site.heading,
             relief=0.3,
         )
 

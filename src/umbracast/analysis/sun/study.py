@@ -1,6 +1,7 @@
 """A scene, a place and a period, to be asked about points, grids, faces and zones."""
 
 import importlib.metadata
+import os
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -13,7 +14,8 @@ from umbracast.analysis.sun.path import Sampling, SunPath
 from umbracast.analysis.sun.results import SunFaces, SunMap, SunPoints, SunZones
 from umbracast.analysis.sun.runs import runs_of
 from umbracast.errors import InputError, about, warn
-from umbracast.scene import values
+from umbracast.io.loading import load
+from umbracast.scene import space, values
 from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.mesh import Solid
@@ -28,6 +30,8 @@ from umbracast.visibility.solids import solids_of
 
 #: The hours a day that a zone is tested for, unless others are given.
 _USUAL_HOURS = 2
+#: Metres. A proposal that is larger than this, and than twice the scene, is in the wrong units.
+_LARGEST = 1000.0
 
 
 def sun_hours(
@@ -40,19 +44,19 @@ def sun_hours(
     scheduler: Scheduler = None,
     **sampling: Unpack[Sampling],
 ) -> Floats:
-    """The hours of direct sun at each point (N, 3), in total over a day or any period that `SunStudy` takes.
+    """The hours of direct sun at each point, in total over a day or any period that `SunStudy` takes.
 
-    Given a normal, a point gets only the sun that is in front of it.
+    A point with no z is on the ground. Given a normal, a point gets only the sun that is in front of it.
     """
     study = SunStudy(scene, day, site=site, **sampling)
     with connected(scheduler) as cluster:
-        return study.hours_in(scene, *checked_points(points, normals), cluster)
+        return study.hours_in(scene, *_placed(scene, points, normals), cluster)
 
 
 class SunStudy:
     """`day` is a date, a month such as "2027-06", a year, or a first and a last day.
 
-    `site` is by default the scene's. `proposed` is a mesh, a model or a scene to compare with and without.
+    `site` is by default the scene's. `proposed` is a mesh, model, scene or file to compare with and without.
     `step` is in minutes, and `window` is a start and an end such as ("8:00", "16:00"), by the site's
     clocks or with `solar_time` by a sundial. The sun counts once it is above `min_elevation` degrees.
     """
@@ -80,7 +84,7 @@ class SunStudy:
         self, points: ArrayLike, *, normals: ArrayLike | None = None, names: Sequence[str] | None = None
     ) -> SunPoints:
         """Each point's hours, sunlit intervals and longest unbroken run."""
-        at, facing = checked_points(points, normals)
+        at, facing = _placed(self.scene, points, normals)
         if names is not None and len(names) != len(at):
             raise InputError(f"names: expected one for each of {len(at)} points, got {len(names)}")
         with connected(self._scheduler) as cluster:
@@ -158,8 +162,7 @@ class SunStudy:
 
     def _on_surface(self, points: Floats, height: float) -> tuple[Floats, Floats | None]:
         with about("target_height"):
-            # Lifted clear of the surface, so that a slope which faces away from the sun shades itself.
-            lift = max(values.number(0)(height), 3 * _casters(self.after or self.scene).tolerance)
+            lift = max(values.number(0)(height), _lift(self.scene))
         raised = points + np.array([0, 0, lift])
         return self._compared(raised, None, raised)
 
@@ -187,12 +190,29 @@ class SunStudy:
         named = {"scene": _names(existing)}
         if self.after:
             named["proposed"] = _names([item for item in self.after.items if item not in existing])
+            named["proposed"] += f", {_sides(_size_added(self.after, self.scene))}"
         return (
             self.path.assumptions()
             | named
             | more
             | {"made_with": f"Umbracast {importlib.metadata.version('umbracast')}"}
         )
+
+
+def _placed(scene: Scene, points: ArrayLike, normals: ArrayLike | None) -> tuple[Floats, Floats | None]:
+    with about("points"):
+        given = values.numeric(points)
+        if given.shape[-1:] == (2,):
+            spots = values.floats()(given).reshape(-1, 2)
+            points = np.c_[spots, standing.under(scene, spots, "point") + _lift(scene)]
+    at, facing = checked_points(points, normals)
+    standing.refuse_strays(scene, at, "point")
+    return at, facing
+
+
+def _lift(scene: Scene) -> float:
+    """Clear of the surface, so that a slope which faces away from the sun shades itself."""
+    return 3 * _casters(scene).tolerance
 
 
 def _casters(scene: Scene) -> Occluders:
@@ -206,14 +226,27 @@ def _added(local: Local, scene: Scene) -> list[Solid]:
 
 
 def _with(scene: Scene, proposed: object) -> Scene:
+    if isinstance(proposed, str | os.PathLike):
+        proposed = load(proposed)
     added = Scene(proposed.items if isinstance(proposed, Scene) else proposed)  # type: ignore[arg-type]
     if not added.meshes:
         raise InputError("there are no meshes in it")
     if added.crs and not scene.crs:
         raise InputError("it has a CRS, and the scene has none; give the scene its CRS, or place it")
     after = Scene([*scene.items, *added.all_of(Solid)], crs=scene.crs)
-    Local(after)  # refuses one that lies far from the scene
+    if (size := _size_added(after, scene)).max() > max(
+        _LARGEST, 2 * space.diagonal(Local(scene).exact.bounds)
+    ):
+        raise InputError(f"it is {_sides(size)}, far larger than the scene; check its units")
     return after
+
+
+def _size_added(after: Scene, scene: Scene) -> Floats:
+    return np.asarray(np.ptp(Scene(_added(Local(after), scene)).bounds, axis=0))
+
+
+def _sides(size: Floats) -> str:
+    return "{:,.1f} × {:,.1f} m and {:,.1f} m tall".format(*size)
 
 
 def _surface(on: str, height: float) -> str:

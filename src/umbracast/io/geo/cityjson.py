@@ -230,6 +230,8 @@ class _City:
                 parts.append((own.reshape(-1, 3) + count, labels + np.array([0, owner])))
                 count += len(used)
         faces, labels = map(np.concatenate, zip(*parts, strict=True))
+        if faces.dtype.kind != "i":
+            raise InputError("a surface names a vertex by something other than a whole number")
         if faces.size and not 0 <= faces.min() <= faces.max() < count:
             raise InputError(f"a surface names vertex {faces.max()}, and there are {count}")
         return np.concatenate(vertices), faces, labels[:, 0], labels[:, 1]

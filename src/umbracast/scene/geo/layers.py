@@ -69,7 +69,7 @@ def _stood(solid: Solid, parts: list[Placement], ground: Terrain | float, crs: s
     def heights(spots: Floats) -> Floats:
         if not isinstance(ground, Terrain):
             return np.full(len(spots), ground)
-        z = ground.heights_at(earth.reproject(spots, crs, ground.crs), beyond=True)
+        z = ground.heights_at(earth.reproject(spots, crs, ground.crs or crs), beyond=True)
         return np.nan_to_num(z, nan=ground.bounds[0, 2] if np.isnan(z).all() else float(np.nanmedian(z)))
 
     def stand() -> list[Placement]:
@@ -125,7 +125,12 @@ def check(boxes: dict[Layer, Floats], crs: str) -> None:
         apart = f"{_label(layer)} lies {gap / 1000:,.2f} km from {_label(placed[0])}"
         if gap > max(_FAR, size * (1 if layer.crs else 10)):
             raise InputError(
-                f"{apart}; " + ("check their CRSs" if layer.crs else "place it with --at, or give its --crs")
+                f"{apart}; "
+                + (
+                    "check their CRSs, and that longitude comes first"
+                    if layer.crs
+                    else "place it with --at, or give its --crs or --up"
+                )
             )
         if layer.crs:
             if gap > _SEAM * size:

@@ -43,8 +43,8 @@ class Site(Tracked):
     #: A name such as "Europe/London", or an offset such as "UTC-5".
     timezone: Checked[str | None] = Checked(values.optional(_zone_name), None)
     _: KW_ONLY
-    #: For a model that is not drawn with y to the north: degrees clockwise from its y to true north.
-    north: Checked[float] = Checked(values.number(-360, 360), 0.0)
+    #: For a model that is not drawn with y to the north: where y points, clockwise from true north.
+    heading: Checked[float] = Checked(values.number(-360, 360), 0.0)
 
     def __str__(self) -> str:
         east = self._east
@@ -78,7 +78,7 @@ class Site(Tracked):
 
     def toward(self, azimuth: ArrayLike, elevation: ArrayLike) -> Floats:
         """Unit vectors in the model's axes."""
-        return space.bearing(np.add(azimuth, self.north), elevation)
+        return space.bearing(np.subtract(azimuth, self.heading), elevation)
 
     def sundials(self, days: list[dt.date]) -> list[dt.tzinfo]:
         """For each day, a zone whose clock shows 12:00 when the sun is highest."""

@@ -39,7 +39,7 @@ def zone_of(value: object) -> dt.tzinfo:
     if typed in names:
         return zoneinfo.ZoneInfo(names[typed])
     close = [name for name in sorted(names) if name.endswith(f"/{typed}")] or difflib.get_close_matches(
-        typed, names, 1, 0.8
+        typed, [name for name in names if "/" in name], 1, 0.8
     )
     advice = f"did you mean '{names[close[0]]}'?" if close else "give one like Europe/London, or like UTC-5"
     raise InputError(f"'{text}' is not a known time zone; {advice}")
