@@ -19,12 +19,12 @@ from .analysis.sight import count_visible as count_visible
 from .analysis.sight import first_hit as first_hit
 from .analysis.sight import hidden_by as hidden_by
 from .analysis.sight import visible as visible
-from .analysis.sun.results import SunFaces as SunFaces
-from .analysis.sun.results import SunMap as SunMap
-from .analysis.sun.results import SunPoints as SunPoints
-from .analysis.sun.results import SunZones as SunZones
+from .analysis.sun.points import SunPoints as SunPoints
+from .analysis.sun.shares import SunZones as SunZones
 from .analysis.sun.study import SunStudy as SunStudy
 from .analysis.sun.study import sun_hours as sun_hours
+from .analysis.sun.surfaces import SunFaces as SunFaces
+from .analysis.sun.surfaces import SunMap as SunMap
 from .analysis.viewsheds import face_viewshed as face_viewshed
 from .analysis.viewsheds import height_needed as height_needed
 from .analysis.viewsheds import viewshed as viewshed

@@ -17,6 +17,8 @@ def load(tmp_path, text, **defaults):
         'x, y, height,\n"1,234.5", -2, 3,\n',
         "sep=;\nx;y;height\n1.234,5;-2;3 m\n",
         "x y height\n1234.5  -2 3\n",
+        "x,y,height\r\uff11234\uff0e5,\uff0d2,\uff13\r",
+        'name,x,y,height\n"North\nmast",1234.5,-2,3\n',
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text):

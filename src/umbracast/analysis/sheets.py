@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umbracast.analysis.places import Grid, Samples
-from umbracast.io import tables
+from umbracast.io import table_writer
 from umbracast.io.charts import Cells, Chart, Panel, Sheet
 from umbracast.io.files import PathLike
 from umbracast.scene.color import as_color
@@ -87,7 +87,7 @@ def save_points(
     columns = dict(zip("xyz", points.T, strict=True))
     if crs:
         columns["longitude"], columns["latitude"], _ = earth.reproject(points, crs, earth.LONLAT).T
-    tables.save_table({**columns, **more}, path, note)
+    table_writer.save_table({**columns, **more}, path, note)
 
 
 def save_samples(

@@ -12,6 +12,11 @@ _UNITS = {"area": " m²", "required": " px/m", "least": " px/m"} | dict.fromkeys
 )
 
 
+def _one_line(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))
+
+
 def show(columns: Mapping[str, Any], *, every_row: bool = False) -> None:
     """Columns are arrays of numbers or lists of text, as for a CSV."""
     from rich.cells import cell_len
@@ -24,7 +29,7 @@ def show(columns: Mapping[str, Any], *, every_row: bool = False) -> None:
         form = ".1%" if title.startswith("share") else ",.2f" if is_text or column.dtype.kind == "f" else ","
         texts = [
             title.replace("_", " ") + _UNITS.get(title.partition("_")[0], ""),
-            *(" ".join(v.split()) if is_text else format(v, form) for v in column[:most]),
+            *(_one_line(v) if is_text else format(v, form) for v in column[:most]),
         ]
         gaps = [" " * (max(map(cell_len, texts)) - cell_len(text)) for text in texts]
         return [text + gap if is_text else gap + text for text, gap in zip(texts, gaps, strict=True)]

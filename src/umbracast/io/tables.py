@@ -1,5 +1,6 @@
-"""CSV as people save it from spreadsheets, and CSV that is safe to open in one."""
+"""CSV as people save it from spreadsheets."""
 
+import contextlib
 import csv
 import difflib
 import functools
@@ -12,18 +13,13 @@ from typing import Any, Self
 import numpy as np
 
 from umbracast.errors import InputError, warn
-from umbracast.io.files import PathLike, damaged, output_suffix, writing
+from umbracast.io import numerals
+from umbracast.io.files import damaged
 from umbracast.io.units import METRES
 from umbracast.scene.values import Floats
 
 _SEPARATORS = ";\t,| "
 _HEADER_WITHIN = 50
-_ROWS_AT_ONCE = 1 << 16
-#: With the same mark between groups of three digits, or with a decimal mark and none.
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
-_DECIMAL = re.compile(r"[-+]?\d*([.,])\d*(?:[eE][-+]?\d+)?")
-_COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
-_FIGURE = re.compile(r"[-+−]?\d[\d.,]*\s*(m|ft|°)?")
 #: These columns may be in feet, if their titles say so.
 _LENGTHS, _FEET = ("height", "mounting_height", "range"), re.compile(r"_(ft|feet)$")
 _TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
@@ -70,18 +66,15 @@ class Table:
             close = difflib.get_close_matches(_plain(re.sub(r"[(\[].*", "", title)), spellings, 1, 0.8)
             if close and spellings[close[0]] in wanted:
                 warn(f"{file}: the column '{title}' is ignored; name it '{spellings[close[0]]}' to use it")
-            elif (
-                wanted
-                and title.strip()
-                and any(_FIGURE.fullmatch(cell) or cell.upper() in _COMPASS for cell in cells)
-            ):
+            elif wanted and title.strip() and any(map(numerals.is_figure, cells)):
                 warn(f"{file}: the column '{title}' is ignored; other known ones are {', '.join(wanted)}")
 
     @classmethod
     def of_csv(cls, file: Path, columns: Columns) -> Self:
         """The header is the first row that names x and y."""
         try:
-            lines = file.read_text("utf-8-sig").split("\n")
+            with file.open(encoding="utf-8-sig") as stream:
+                lines = list(stream)
         except UnicodeDecodeError:
             raise InputError("this is not UTF-8 text; save it as CSV UTF-8") from None
         with damaged("table"):
@@ -138,40 +131,26 @@ class Table:
     def bearings(self, name: str) -> Floats:
         """Degrees, or points of the compass such as NE."""
         texts = self.texts(name)
-        points = [re.sub(r"(?<=[NS])(OR|OU)TH|(?<=[EW])[AE]ST|[- ]", "", text.upper()) for text in texts]
-        numbers = self._parsed(
-            ["" if point in _COMPASS else text for point, text in zip(points, texts, strict=True)],
-            name,
-            False,
-        )
-        return np.fmin(
-            numbers, [22.5 * _COMPASS.index(point) if point in _COMPASS else np.nan for point in points]
-        )
+        points = [numerals.compass_point(text) if text else None for text in texts]
+        others = [text if point is None else "" for point, text in zip(points, texts, strict=True)]
+        return np.fmin(self._parsed(others, name, False), np.array(points, float))
 
     def _parsed(self, texts: list[str], name: str, required: bool) -> Floats:
-        numbers = np.full(len(texts), np.nan)
-        for index, text in enumerate(texts):
-            if text or required:
-                numbers[index] = _number(text, self._decimal_mark, f"{self.places[index]}: {name}")
-        return np.multiply(numbers, METRES["ft"] if name in self._in_feet else 1.0)
+        numbers: Floats = np.full(len(texts), np.nan)
+        if self._decimal_mark == ".":
+            with contextlib.suppress(ValueError):  # a clean column is read at one go
+                numbers[:] = [float(text or "nan") for text in texts]
+        for index in np.flatnonzero(~np.isfinite(numbers)).tolist():
+            if texts[index] or required:
+                place = f"{self.places[index]}: {name}"
+                numbers[index] = numerals.number(texts[index], self._decimal_mark, place)
+        numbers *= METRES["ft"] if name in self._in_feet else 1
+        return numbers
 
     @functools.cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the file's unambiguous numbers use; None if they do not settle it."""
-        marks: set[str] = set()
-        for text in (
-            _tidy(text) for name in self._numeric for text in itertools.islice(self.texts(name), 5000)
-        ):
-            if grouped := _GROUPED.fullmatch(text):
-                marks |= (
-                    {grouped[2]}
-                    if grouped[2]
-                    else set(".,") - {grouped[1]}
-                    if text.count(grouped[1]) > 1
-                    else set()
-                )
-            elif decimal := _DECIMAL.fullmatch(text):
-                marks.add(decimal[1])
+        marks = numerals.decimal_marks(text for name in self._numeric for text in self.texts(name)[:5000])
         # Semicolons come from places that write decimal commas, so there "1.234" may be a thousand.
         return marks.pop() if len(marks) == 1 else None if marks or self._separator == ";" else "."
 
@@ -201,56 +180,3 @@ def _find_header(lines: list[str], spellings: Mapping[str, str]) -> tuple[int, s
         ):
             return 0, separator, ["x", "y", "z"][: len(cells)]
     raise InputError("no header names the columns x and y, or longitude and latitude")
-
-
-def _tidy(text: str) -> str:
-    return re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)|^'|\s*(m|°|º|deg)$", "", text.replace("−", "-"))  # noqa: RUF001
-
-
-def _number(text: str, mark: str | None, place: str) -> float:
-    tidy = _tidy(text)
-    if grouped := _GROUPED.fullmatch(tidy):
-        lone = not grouped[2] and tidy.count(grouped[1]) == 1
-        if lone and mark is None:
-            raise InputError(
-                f"{place} is '{text}', which may be thousands; write it with more or fewer decimals"
-            )
-        if not (lone and grouped[1] == mark):
-            tidy = tidy.replace(grouped[1], "")
-    try:
-        value = float(tidy.replace(",", "."))
-    except ValueError:
-        value = np.nan
-    if not np.isfinite(value):
-        raise InputError(f"{place} is '{text}', which is not a number" if text else f"{place} is empty")
-    return value
-
-
-def save_table(columns: Mapping[str, Any], path: PathLike, note: str = "") -> None:
-    """Columns are arrays of numbers, or lists of text. Text that a spreadsheet would run is made inert.
-
-    A note goes in the first row of a last column, `assumptions`, where it troubles no reader.
-    """
-    output_suffix(path, [".csv"])
-    count = len(next(iter(columns.values())))
-    if note:
-        columns = {**columns, "assumptions": [note] + [""] * (count - 1)}
-
-    def cells(column: Any) -> Any:
-        if not isinstance(column, np.ndarray):
-            return [f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in column]
-        if column.dtype.kind != "f":
-            return column.tolist()
-        return np.ma.masked_where(np.isnan(column), column.astype(float).round(9) + 0).tolist()
-
-    has_text = any(isinstance(column, list) for column in columns.values())
-    # Excel takes text for UTF-8 only after a byte-order mark.
-    with (
-        writing(path) as scratch,
-        scratch.open("w", encoding="utf-8-sig" if has_text else "utf-8", newline="") as stream,
-    ):
-        writer = csv.writer(stream)
-        writer.writerow(columns)
-        for start in range(0, max(count, 1), _ROWS_AT_ONCE):
-            parts = (cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values())
-            writer.writerows(itertools.zip_longest(*parts))

@@ -38,7 +38,7 @@ def sweep(
     sight = Sight(
         float(eye[2]),
         target_height,
-        curvature / (2 * earth.RADIUS) * bool(terrain.crs),
+        earth.bend(curvature) * bool(terrain.crs),
         lowest,
         observer.range or np.inf,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from umbracast.analysis import sheets, sight
 from umbracast.analysis.places import Grid
-from umbracast.io import mesh_writers, tables
+from umbracast.io import mesh_writers, table_writer
 from umbracast.io.charts import Cells, Chart, Marks, Panel
 from umbracast.io.files import PathLike, output_suffix
 from umbracast.scene import space
@@ -140,10 +140,10 @@ class Coverage:
         }
 
     def save_cameras(self, path: PathLike) -> None:
-        tables.save_table(self.camera_columns(), path)
+        table_writer.save_table(self.camera_columns(), path)
 
     def save_zones(self, path: PathLike) -> None:
-        tables.save_table(self.zone_columns(), path)
+        table_writer.save_table(self.zone_columns(), path)
 
     def mesh(self) -> Mesh:
         """A coloured sheet just over the ground, to add to the scene."""

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from umbracast.analysis import places, sheets, zoning
 from umbracast.analysis.sight import checked_points
 from umbracast.analysis.sun.path import Sampling, SunPath
-from umbracast.analysis.sun.results import SunFaces, SunMap, SunPoints, SunZones
+from umbracast.analysis.sun.points import SunPoints
 from umbracast.analysis.sun.runs import runs_of
+from umbracast.analysis.sun.shares import SunZones
+from umbracast.analysis.sun.surfaces import SunFaces, SunMap
 from umbracast.errors import InputError, about, warn
 from umbracast.io.loading import load
 from umbracast.scene import space, values

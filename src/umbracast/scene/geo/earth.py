@@ -16,6 +16,11 @@ RADIUS = 6_378_137.0
 CURVATURE = 6 / 7
 
 
+def bend(curvature: float) -> float:
+    """How far the ground falls below a level line, for each square metre of distance."""
+    return curvature / (2 * RADIUS)
+
+
 @functools.lru_cache(64)
 def _parsed(text: str) -> Any:
     import pyproj

@@ -47,7 +47,7 @@ class Local:
             self._linear = earth.metres_from(scene.crs, *self._origin)
             size = np.ptp(space.box_of(np.stack(list(boxes.values()))), axis=0)[:2]
             if scene.terrain or (size * self.stretch).max() > _FLAT:
-                self._bend = curvature / (2 * earth.RADIUS)
+                self._bend = earth.bend(curvature)
         self._key = self.crs, *self._origin, self._bend
 
     @property
