@@ -133,7 +133,7 @@ class Table:
         texts = self.texts(name)
         points = [numerals.compass_point(text) if text else None for text in texts]
         others = [text if point is None else "" for point, text in zip(points, texts, strict=True)]
-        return np.fmin(self._parsed(others, name, False), np.array(points, float))
+        return np.where(np.isnan(given := self._parsed(others, name, False)), np.array(points, float), given)
 
     def _parsed(self, texts: list[str], name: str, required: bool) -> Floats:
         numbers: Floats = np.full(len(texts), np.nan)
