@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import urllib.request
-import venv
 import zipfile
 from pathlib import Path
 
@@ -17,6 +16,8 @@ import umbracast as uc
 
 pytestmark = pytest.mark.wheel
 ROOT = Path(__file__).parents[2]
+#: Newer Pythons get newer dependencies.
+PYTHONS = filter(None, [sys.executable, os.environ.get("NEWEST_PYTHON")])
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +27,10 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.fixture(scope="module")
-def program(wheel):
-    home = wheel.parent / "environment"
-    venv.create(home, with_pip=True)
+@pytest.fixture(scope="module", params=list(PYTHONS), ids=lambda python: Path(python).name)
+def program(wheel, tmp_path_factory, request):
+    home = tmp_path_factory.mktemp("environment")
+    subprocess.run([request.param, "-m", "venv", home], check=True)
     programs = home / ("Scripts" if os.name == "nt" else "bin")
     install = [programs / "pip", "install", "-q", "--no-compile", "-c", ROOT / "requirements.lock", wheel]
     subprocess.run(install, check=True)
