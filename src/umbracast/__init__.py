@@ -4,6 +4,7 @@ The public names are listed in `__init__.pyi`, and each is imported when first u
 """
 
 import importlib
+import pyexpat  # noqa: F401  (under conda it fails once GDAL or Mesa has loaded the system's expat)
 
 import lazy_loader
 
