@@ -74,6 +74,11 @@ def affine(linear: Floats, translation: ArrayLike = 0.0) -> Floats:
     return matrices
 
 
+def from_columns(numbers: ArrayLike) -> Floats:
+    """A 4×4 matrix as glTF lists it. Without the type, a stray value from a file can crash NumPy's `@`."""
+    return np.array(numbers, float).reshape(4, 4).T
+
+
 def transform(matrices: Floats, points: Floats) -> Floats:
     """Points (V, 3) through a matrix (4, 4), or through each of several (N, 4, 4)."""
     return np.asarray(points @ matrices[..., :3, :3].mT + matrices[..., None, :3, 3])

@@ -90,7 +90,7 @@ class _Walk:
         if "implicitTiling" in tile or "3DTILES_implicit_tiling" in extensions:
             raise InputError("implicit tiling is not supported")
         if "transform" in tile:
-            matrix = matrix @ np.reshape(tile["transform"], (4, 4)).T
+            matrix = matrix @ space.from_columns(tile["transform"])
         refine = tile.get("refine", refine).upper()
         several = extensions.get("3DTILES_multiple_contents", tile)
         given: Any = several.get("contents") or several.get("content") or []

@@ -39,7 +39,7 @@ class Materials:
         if uv is None or not moved:
             return uv
         cos, sin = math.cos(moved.get("rotation", 0)), math.sin(moved.get("rotation", 0))
-        turned = uv * np.array(moved.get("scale", (1, 1))) @ np.array([[cos, -sin], [sin, cos]])
+        turned = uv * np.array(moved.get("scale", (1, 1)), float) @ np.array([[cos, -sin], [sin, cos]])
         return np.asarray(turned + moved.get("offset", (0, 0)))
 
     def _convert(self, given: Json) -> Material:

@@ -136,7 +136,7 @@ def _world_matrices(document: Document) -> dict[int, Floats]:
         if index in world:
             raise InputError(f"node {index} has two parents, or is its own ancestor")
         node = document.item("nodes", index)
-        world[index] = parent @ (np.reshape(node["matrix"], (4, 4)).T if "matrix" in node else _compose(node))
+        world[index] = parent @ (space.from_columns(node["matrix"]) if "matrix" in node else _compose(node))
         waiting.extend((child, world[index]) for child in reversed(node.get("children", ())))
     return world
 
