@@ -4,6 +4,7 @@ python run.py demo      any `umbracast` command, with its arguments
 python run.py test      the tests; further arguments go to pytest
 python run.py lint      ruff, mypy and the import rules
 python run.py bench     the benchmarks
+python run.py pictures  redraws the manual's pictures
 """
 
 import hashlib
@@ -80,6 +81,8 @@ def main(task="--help", *arguments):
     provide_driver()
     if task == "test":
         run(PYTHON, "-m", "pytest", *arguments, cwd=ROOT)
+    elif task == "pictures":
+        run(PYTHON, ROOT / "docs" / "pictures.py")
     elif task == "bench":
         run(PYTHON, "-m", "benchmarks", *arguments, cwd=ROOT)
     else:

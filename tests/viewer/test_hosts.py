@@ -138,6 +138,14 @@ def test_only_the_token_and_the_own_origin_get_in(viewer):
     stop_cleanly(process)
 
 
+def test_the_server_ends_when_it_is_terminated(viewer):
+    process = viewer("--port", 0)
+    address_of(process)
+    time.sleep(1)
+    process.terminate()
+    assert process.wait(15) == 128 + signal.SIGTERM
+
+
 def test_a_taken_port_gets_one_line(viewer):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -7,7 +7,6 @@ import os
 import socket
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from importlib import resources
 from typing import Any
 
@@ -69,10 +68,13 @@ def run(session: Session, port: int | None, *, open_browser: bool) -> App:
         # On a thread, where neither uvicorn nor rendercanvas can take Ctrl-C for itself.
         with ThreadPoolExecutor(1) as pool:
             serving = pool.submit(asyncio.run, serve())
-            with suppress(KeyboardInterrupt):
+            try:
                 while not wait([serving], 0.5).done:  # Windows cannot interrupt an endless wait
                     pass
-            server.should_exit = True
+            except KeyboardInterrupt:
+                pass
+            finally:
+                server.should_exit = True
         serving.result()
     return app
 
