@@ -60,10 +60,14 @@ def queries(name, vertices, faces, rng, *, in_full):
     yield beside(f"{name}: 1,000 observers, 40k cells", viewpoints=eyes, points=coarse)
     yield beside(f"{name}: 1,000 observers, 1,000 scattered points", viewpoints=eyes, points=few)
     yield beside(f"{name}: 720 scattered suns, 1,000 scattered points", viewpoints=suns, points=few)
-    ways = points - eyes[0].position
-    rays = np.c_[np.broadcast_to(eyes[0].position, ways.shape), ways].astype("f4")
-    hits = partial(uc.first_hit, scene, eyes[0].position, ways)
-    yield row(f"{name}: the first hits of 1M rays", hits, partial(caster.cast_rays, rays), "Embree", 3, 1)
+    eye, pixels = eyes[0].position, np.mgrid[:720, :1280][::-1].reshape(2, -1).T
+    for what, ways in (
+        ("a 720p camera's rays", uc.Camera(eye, points.mean(0)).rays(pixels)[1].copy()),
+        ("1M rays from an eye to the ground", points - eye),
+    ):
+        rays = np.c_[np.broadcast_to(eye, ways.shape), ways].astype("f4")
+        hits, peer = partial(uc.first_hit, scene, eye, ways), partial(caster.cast_rays, rays)
+        yield row(f"{name}: the first hits of {what}", hits, peer, "Embree", 5, 1)
     whole = lambda: uc.viewshed(uc.Scene(scene.meshes), eyes[:1])  # noqa: E731
     yield row(f"{name}: a viewshed in a new scene, with its tree and ground", whole, rounds=3, warm_ups=0)
 

@@ -169,12 +169,10 @@ def first_hit(scene: Scene, starts: ArrayLike, directions: ArrayLike) -> Hits:
         origins = local.points(values.points(starts))
     with about("directions"):
         ways = values.points(directions)
-        lengths = np.sqrt(np.einsum("ij,ij->i", ways, ways))
-        if not lengths.all():
-            raise InputError(f"a zero vector in row {lengths.argmin()} points nowhere")
-        if len(origins) == 1:
-            origins = np.broadcast_to(origins, ways.shape)
-        return hits_along(local, origins, _like(origins, ways / lengths[:, None]), np.inf, for_light=False)
+        if not (sizes := np.einsum("ij,ij->i", ways, ways)).all():
+            raise InputError(f"a zero vector in row {sizes.argmin()} points nowhere")
+        origins = np.broadcast_to(origins, ways.shape) if len(origins) == 1 else origins
+        return hits_along(local, origins, _like(origins, ways), np.inf, for_light=False)
 
 
 def _like(points: Floats, vectors: Floats) -> Floats:
@@ -204,12 +202,11 @@ def _lines_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | fl
 def hits_along(
     local: Local, starts: Floats, directions: Floats, lengths: Floats | float, *, for_light: bool
 ) -> Hits:
+    """Directions may be of any length."""
     scene = local.exact
-    solids = solids_of(scene, for_light=for_light)
-    distances, triangles = solids.occluders.cast(starts, directions, lengths)
-    meshes, instances, faces = solids.owners(triangles)
-    points = np.where(triangles >= 0, distances, np.nan)[:, None] * directions
-    points += starts
+    distances, points, (meshes, instances, faces) = solids_of(scene, for_light=for_light).follow(
+        starts, directions, lengths
+    )
     ids = np.broadcast_to(np.array("", object), len(distances))
     for index, mesh in enumerate(scene.meshes):
         if mesh.objects is not None and mesh.ids is not None:

@@ -57,18 +57,26 @@ _STARTS, _WAYS, _LIMITS = 0, 3, 6
 
 
 @inlined
+def unit_row(directions: Floats, ray: int) -> Vector:
+    row = np.uint64(ray * (len(directions) > 1))
+    east, north, up = directions[row, 0], directions[row, 1], directions[row, 2]
+    scale = 1 / np.sqrt(east * east + north * north + up * up)
+    return east * scale, north * scale, up * scale
+
+
+@inlined
 def _ray(world: World, starts: Floats, directions: Floats, ray: int) -> tuple[Vector, Vector, float]:
     """Its start about the tree's origin, its direction, and the metres skipped.
 
     A ray from far away starts nearer, where float32 is still as fine as the scene needs.
     """
-    at, way = np.uint64(ray * (len(starts) > 1)), np.uint64(ray * (len(directions) > 1))
+    at = np.uint64(ray * (len(starts) > 1))
     x, y, z = (
         starts[at, 0] - world.origin[0, 0],
         starts[at, 1] - world.origin[0, 1],
         starts[at, 2] - world.origin[0, 2],
     )
-    east, north, up = directions[way, 0], directions[way, 1], directions[way, 2]
+    east, north, up = unit_row(directions, ray)
     skipped = max(-(x * east + y * north + z * up) - 4 * world.reach, 0.0)
     return (x + skipped * east, y + skipped * north, z + skipped * up), (east, north, up), skipped
 
@@ -176,7 +184,7 @@ def _cast_together(world: World, bits: int, from_one: bool, work: Scratch) -> bo
 def cast_rays(
     world: World, starts: Floats, directions: Floats, work: Scratch, distances: Floats, triangles: Integers
 ) -> None:
-    """`directions` are unit, and either may be one row for all. `distances` come in as limits."""
+    """Starts or directions may be one row for all. `distances` come in as limits."""
     from_one, failures = len(starts) == 1, 0
     for first in range(0, len(distances), WIDTH):
         count = min(WIDTH, len(distances) - first)

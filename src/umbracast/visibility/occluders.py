@@ -1,5 +1,7 @@
 """Triangles that are ready to be asked what they hide. Arrays in, arrays out."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from umbracast.scene import space
@@ -65,9 +67,16 @@ class Occluders:
         return Occluders(np.empty((0, 3)), np.empty((0, 3), np.int32), self.world.cutouts, self._bounds)
 
     def cast(
-        self, starts: Floats, directions: Floats, lengths: Floats | float = np.inf
+        self,
+        starts: Floats,
+        directions: Floats,
+        lengths: Floats | float = np.inf,
+        then: Callable[..., None] | None = None,
     ) -> tuple[Floats, Integers]:
-        """The distance to the first triangle along each unit direction, and its number; or `inf` and -1."""
+        """The distance to the first triangle along each direction, and its number; or `inf` and -1.
+
+        Each job hands `then` its first ray's index, and its starts, directions, distances and triangles.
+        """
         (count, _), given = np.broadcast_shapes(starts.shape, directions.shape), []
         for rows in np.atleast_2d(starts, directions):  # one that is the same for all is worth knowing of
             given.append(counting.read_only(rows if rows.strides[0] else rows[:1]))
@@ -78,6 +87,8 @@ class Occluders:
             part = slice(first, first + _JOB_RAYS)
             some, ways = (rows if len(rows) == 1 else rows[part] for rows in given)
             cast_rays(self.world, some, ways, scratch(), distances[part], triangles[part])
+            if then:
+                then(first, some, ways, distances[part], triangles[part])
 
         for _ in jobs.run(cast_some, range(0, count, _JOB_RAYS), "Casting rays"):
             pass

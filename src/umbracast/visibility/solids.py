@@ -13,6 +13,7 @@ from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.cutouts import WRAPS, Cutouts
 from umbracast.visibility.occluders import Occluders
+from umbracast.visibility.owners import name_hits
 
 _SOLID_SHEET = Texture(np.ones((1, 1)))
 
@@ -25,16 +26,18 @@ class Solids(NamedTuple):
     #: The faces in one copy of each.
     sizes: Integers
 
-    def owners(self, triangles: Integers) -> tuple[Integers, Integers, Integers]:
-        """Each triangle's index in `scene.meshes`, in that mesh's instances and in its faces; or -1."""
-        slots = np.searchsorted(self.firsts, triangles, "right")  # 0 for a miss
-        meshes, firsts, sizes = (
-            np.r_[miss, each].astype(np.int32).take(slots)
-            for miss, each in zip((-1, 0, 1), self[1:], strict=True)
-        )
-        numbers = triangles - firsts
-        instances = numbers // sizes
-        return meshes, instances, numbers - np.maximum(instances, 0) * sizes
+    def follow(
+        self, starts: Floats, directions: Floats, lengths: Floats | float
+    ) -> tuple[Floats, Floats, Integers]:
+        """Each ray's distance to its first hit and the point there, and three rows that name the triangle:
+        its index in `scene.meshes`, in that mesh's instances and in its faces; or -1.
+        """
+        points, owners = np.empty((len(starts), 3)), np.empty((3, len(starts)), np.int32)
+
+        def then(first: int, some: Floats, ways: Floats, distances: Floats, triangles: Integers) -> None:
+            name_hits(some, ways, distances, triangles, *self[1:], first, points, owners)
+
+        return self.occluders.cast(starts, directions, lengths, then)[0], points, owners
 
 
 def solids_of(scene: Scene, *, for_light: bool = False) -> Solids:
