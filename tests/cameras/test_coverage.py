@@ -234,3 +234,9 @@ def test_a_cameras_range(tmp_path):
     )
     plan = uc.coverage(FLAT, uc.load_cameras(tmp_path / "a.csv", FLAT), resolution=0.1)
     assert plan.grid.area_of(plan.count.filled(0)) == pytest.approx(np.pi * 20**2 / 4, rel=0.01)
+
+
+def test_an_elevation_that_may_be_an_angle_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,height,azimuth,elevation,resolution,hfov\n0,0,25,10,-15,1080p,90\n")
+    with pytest.raises(uc.InputError, match="'elevation' may be an angle or a height"):
+        uc.load_cameras(tmp_path / "a.csv", FLAT)

@@ -271,3 +271,18 @@ def test_slips_of_place_and_size_are_refused():
     with pytest.raises(uc.InputError, match="check its units"):
         uc.SunStudy(scene, DAY, proposed=block((9000, 9000, 30_000), 85_000, 447_000))
     assert uc.sun_hours(scene, [(85_000, 447_000)], DAY) == pytest.approx([12.2], abs=0.1)
+
+
+@pytest.mark.parametrize(("window", "hours"), [("9:30-15:00", 5.5), ("12:00-12:20", 1 / 3)])
+def test_long_steps_fill_a_window_exactly(window, hours):
+    found = uc.sun_hours(OPEN, [(0, 0, 1)], 2027, site=LONDON, window=window)
+    assert found == pytest.approx([365 * hours])
+
+
+def test_a_point_on_a_slope_that_faces_away_gets_no_sun():
+    slope = uc.Scene([uc.plane(10, rotation=(-45, 0, 0))])
+    assert uc.sun_hours(slope, [(0, 1, -1)], "2027-12-21", site=LONDON) == [0]
+
+
+def test_solar_time_at_the_south_pole():
+    assert uc.sun_hours(OPEN, [(0, 0, 1)], "2027-12-21", site=uc.Site(-90, 0), solar_time=True) == [24]

@@ -11,13 +11,16 @@ from umbracast.errors import InputError, about
 from umbracast.scene import space, values
 from umbracast.scene.geo import earth, lattice
 from umbracast.scene.geo.local import Local
+from umbracast.scene.model import world_triangles
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.visibility import standing
-from umbracast.visibility.solids import world_triangles
+from umbracast.visibility.solids import solids_of
 
 MOST_CELLS, MOST_SAMPLES = 40_000_000, 15_000_000
 _USUAL_CELLS, _USUAL_SAMPLES = 1_000_000, 200_000
+#: A step off a face, in metres and in tolerances: short of the next wall, but clear of rounding.
+_MOST_LIFT, _LEAST_LIFT = 0.05, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +187,9 @@ def open_sides(scene: Scene, samples: Samples) -> tuple[NDArray[np.bool_], NDArr
 def lifts(scene: Scene, samples: Samples, in_front: ArrayLike) -> Floats:
     """A small step off each sample, to the front or else to the back."""
     local = Local(scene)
-    step = 1e-4 * space.diagonal(local.exact.bounds) * np.where(in_front, 1, -1)[..., None] * samples.normals
+    usual = min(1e-4 * space.diagonal(local.exact.bounds), _MOST_LIFT)
+    length = max(usual, _LEAST_LIFT * solids_of(local.exact).occluders.tolerance)
+    step = length * np.where(in_front, 1, -1)[..., None] * samples.normals
     return np.asarray(local.positions(local.points(samples.points) + step) - samples.points)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umbracast.analysis.places import Grid, Samples
+from umbracast.errors import InputError
 from umbracast.io import table_writer
 from umbracast.io.charts import Cells, Chart, Panel, Sheet
 from umbracast.io.files import PathLike
@@ -49,6 +50,8 @@ def grid_mesh(grid: Grid, panel: Panel, name: str) -> Mesh:
     faces = faces[
         np.maximum(np.maximum(a, b), c) - np.minimum(np.minimum(a, b), c) <= _CLIFF * layout.resolution
     ]
+    if not len(faces):
+        raise InputError("too few cells have a value to make a sheet of; use a finer or a wider grid")
     return Mesh(
         layout.points(0.2 * layout.resolution, cells),
         (np.cumsum(cells) - 1)[faces],

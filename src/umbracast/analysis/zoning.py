@@ -66,7 +66,7 @@ def survey(scene: Scene, zones: Zones, *, top: bool, indoors: Floats | None = No
     covered = np.bincount(owners, kept, len(chosen)) / np.maximum(
         np.bincount(owners, minlength=len(chosen)), 1
     )
-    for index in np.flatnonzero((covered > 0) & (covered < 0.9)):
+    for index in np.flatnonzero((covered > 0) & (covered < 0.99)):
         warn(f"{1 - covered[index]:.0%} of the zone '{chosen[index].name}' is off the scene, and is left out")
     if not top:
         shut = np.flatnonzero(kept)[standing.is_enclosed(scene, points[kept])]

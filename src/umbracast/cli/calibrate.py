@@ -9,7 +9,7 @@ import umbracast as uc
 from umbracast.cli import tables
 from umbracast.cli.opening import Opening, opens_files
 from umbracast.cli.options import option, size_of
-from umbracast.errors import InputError, about
+from umbracast.errors import InputError, about, warn
 
 
 @opens_files
@@ -65,6 +65,8 @@ def calibrate(
         points = grounded(scene, marked.positions, "point")
         extent: Any = picture.shape[1::-1] if picture is not None and not size else size_of(size or "")
         fit = uc.calibrate(marked.pixels, points, extent, k1=k1, hfov=hfov, scene=scene)
+    if picture is not None and abs(picture.shape[1] / picture.shape[0] * extent[1] / extent[0] - 1) > 0.02:
+        warn(f"{photo} is {picture.shape[1]}x{picture.shape[0]}, and is stretched to the shape of --size")
     _report(fit, marked.names, scene)
 
     def save_camera(path: Path) -> None:

@@ -65,9 +65,9 @@ class Opening:
         self._scene = self._load(self._named())
         return self._scene
 
-    def load_with(self, extras: list[Path]) -> tuple["uc.Scene", "uc.Scene"]:
+    def load_with(self, extras: list[Path]) -> tuple["uc.Scene", list["uc.Scene"]]:
         """The scene, and other files that the same options place beside it."""
-        files, added = self._named(), uc.Scene()
+        files, added, extras = self._named(), uc.Scene(), list(dict.fromkeys(extras))
         if both := {file.resolve() for file in files} & {file.resolve() for file in extras}:
             raise InputError(f"{both.pop()}: this is part of the scene already")
         models = [file for file in extras if file.suffix.lower() != ".toml"]
@@ -82,9 +82,7 @@ class Opening:
                 ):
                     raise InputError(f"{file}: expected a model, not a raster")
                 self._scene.remove(added.add(model))
-        for file in sorted(set(extras) - set(models)):
-            added.add(uc.load(file))
-        return self._scene, added
+        return self._scene, [added, *(uc.load(file) for file in extras if file not in models)]
 
     def _load(self, files: list[Path]) -> "uc.Scene":
         lists = {

@@ -36,7 +36,7 @@ def save_movie(
     output: Path,
     draw: Callable[[float], ArrayLike] | None = None,
 ) -> None:
-    draw = draw or functools.partial(_frame, renderer, scene)
+    is_view, draw = draw is None, draw or functools.partial(_frame, renderer, scene)
     projectors = scene.all_of(uc.Projector)
     whole = renderer.duration(scene) - (start if not scene.duration else 0)
     live = any(renderer.status(projector).live for projector in projectors)
@@ -44,8 +44,8 @@ def save_movie(
         raise InputError("a live stream has no end; say how long to record with --duration")
     if duration is None and whole <= 0:
         raise InputError(
-            "nothing moves in this scene; add --turntable or a --date with no time, "
-            "or give a light or the camera an orbit"
+            "nothing moves in this scene; project a video"
+            + ", add --turntable or a --date with no time, or give a light or the camera an orbit" * is_view
         )
     count = (whole if duration is None else duration) * fps
     if not (fps > 0 and 0 < count <= _MOST_FRAMES):

@@ -140,8 +140,10 @@ def _located(file: Path, scene: Scene, crs: str | None) -> tuple[Table, Floats]:
 
 
 def _pitches(table: Table) -> Floats:
-    if sum(name in table for name in ("pitch", "tilt", "downtilt")) > 1:
+    if (given := sum(name in table for name in ("pitch", "tilt", "downtilt"))) > 1:
         raise InputError("give only one of pitch, tilt and downtilt")
+    if not given and table.spelling("z") == "elevation" and not (np.abs(table.numbers("z")) > 90).any():
+        raise InputError("'elevation' may be an angle or a height; name the column 'pitch' or 'z'")
     if (table.numbers("tilt") > 0).any():
         raise InputError(
             "a positive 'tilt' may be up or down; name the column 'downtilt', or 'pitch' if it is up"

@@ -44,6 +44,7 @@ class Table:
     ) -> None:
         #: Where each row is in the file, such as "line 3".
         self.places, self._rows, self._separator = list(rows), list(rows.values()), separator
+        self._header = header
         self._index: dict[str, int] = {}
         self._in_feet: set[str] = set()
         spellings, unknown = _spellings(columns), {}
@@ -111,6 +112,10 @@ class Table:
 
     def __contains__(self, name: str) -> bool:
         return name in self._index
+
+    def spelling(self, name: str) -> str | None:
+        """The one that its title uses."""
+        return _plain(self._header[self._index[name]]) if name in self else None
 
     def texts(self, name: str) -> list[str]:
         index = self._index.get(name, 1 << 30)

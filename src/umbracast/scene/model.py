@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from umbracast.errors import about
 from umbracast.scene import space, values
-from umbracast.scene.mesh import Mesh, Solid
+from umbracast.scene.mesh import Mesh, Solid, refuse_triangles
 from umbracast.scene.tracking import Checked
-from umbracast.scene.values import Floats
+from umbracast.scene.values import Floats, Integers
 
 _POINTS_AT_ONCE = 1 << 20
 
@@ -83,3 +84,19 @@ def placements_of(solid: Mesh | Model) -> list[Placement]:
     return (
         [Placement(solid)] if isinstance(solid, Mesh) else [Placement(mesh, solid) for mesh in solid.meshes]
     )
+
+
+def world_triangles(placements: list[Placement]) -> tuple[Floats, Integers]:
+    """The vertices and faces of every copy of each, in that order."""
+    with about("the scene"):
+        refuse_triangles(sum(placement.mesh.triangle_count for placement in placements))
+    vertices: list[Floats] = [np.empty((0, 3))]
+    faces, first = [np.empty((0, 3), np.int32)], 0
+    for placement in placements:
+        mesh, matrices = placement.mesh, placement.matrices()
+        mesh.check()
+        vertices.append(space.transform(matrices, mesh.vertices).reshape(-1, 3))
+        starts = first + len(mesh.vertices) * np.arange(len(matrices), dtype=np.int32)
+        faces.append((mesh.faces + starts[:, None, None]).reshape(-1, 3))
+        first += len(vertices[-1])
+    return np.concatenate(vertices), np.concatenate(faces)

@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umbracast.scene import space
+from umbracast.scene.geo import footing
+from umbracast.scene.model import world_triangles
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats
 from umbracast.visibility.fields import parallel_rows
-from umbracast.visibility.solids import solids_of, world_triangles
+from umbracast.visibility.solids import solids_of
 
 _UP = np.array([0.0, 0, 1])
 #: Azimuths and elevations of the sky, in rounds: most places under something see it in the first.
@@ -19,7 +21,7 @@ _SURVEY_SIDE = 24
 _NEARLY_ALL = 0.9
 #: A closed base is a slab, not a room, if it is lower than a door or this share of its width.
 _DOOR, _THIN = 2.0, 0.025
-_STOREY, _NEIGHBOURS = 3.0, 6
+_STOREY = 3.0
 #: A surface lies on the ground if it is less than a kerb above it, and less than this share of the width.
 _KERB, _FLUSH, _MOST_PAVINGS = 0.25, 0.002, 4
 
@@ -46,7 +48,7 @@ class Ground:
         lowest = self.heights(spots)
         floors = np.c_[spots, lowest][np.isfinite(lowest)]
         if self._feet is not None and self._are_buildings(floors):
-            self.on_nothing, self._plots = True, _plots(scene)
+            self.on_nothing, self._plots = True, footing.plots_of(scene.placements())
         elif len(floors) and self.is_enclosed(floors).mean() >= _NEARLY_ALL:
             thickness = np.median(self._occluders.cast(floors, _UP)[0])
             self._on_slab = bool(
@@ -81,14 +83,7 @@ class Ground:
         """For a scene that stands `on_nothing`, the z that its ground is taken to have."""
         if self._plots is None:
             return np.full(len(spots), self._bounds[0, 2])
-        from scipy.spatial import KDTree
-
-        gaps, near = KDTree(self._plots[:, :2]).query(
-            spots, range(1, min(_NEIGHBOURS, len(self._plots)) + 1), workers=-1
-        )
-        # The furthest has next to no say, so that no step shows where another takes its place.
-        weights = (1 / (gaps + 1) - 0.99 / (gaps[:, -1:] + 1)) ** 2
-        return np.asarray((weights * self._plots[near, 2]).sum(1) / weights.sum(1))
+        return footing.between(self._plots, spots)
 
     def _are_buildings(self, floors: Floats) -> bool:
         """Whether nearly all that was found from below belongs to buildings."""
@@ -136,23 +131,6 @@ def _feet(scene: Scene) -> Floats | None:
             )
             for mesh, _ in chosen
         ]
-    )
-
-
-def _plots(scene: Scene) -> Floats:
-    """For each building, the middle of its corners, and its lowest z."""
-    parts = [part for part in scene.placements() if part.mesh.buildings and part.mesh.objects is not None]
-    vertices, faces = world_triangles(parts)
-    families = [id(part.mesh.ids) for part in parts]
-    labels = [
-        np.resize(np.asarray(mesh.objects), mesh.triangle_count) * len(parts) + families.index(id(mesh.ids))
-        for mesh, _ in parts
-    ]
-    owners, corners = np.unique(np.concatenate(labels), return_inverse=True)[1], vertices[faces]
-    lowest = np.full(owners.max() + 1, np.inf)
-    np.minimum.at(lowest, owners, corners[..., 2].min(1))
-    return np.column_stack(
-        [*(np.bincount(owners, corners[:, 0, axis]) / np.bincount(owners) for axis in (0, 1)), lowest]
     )
 
 

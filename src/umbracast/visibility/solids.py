@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from umbracast.errors import about
-from umbracast.scene import space
 from umbracast.scene.material import Texture
-from umbracast.scene.mesh import Mesh, refuse_triangles
-from umbracast.scene.model import Placement
+from umbracast.scene.mesh import Mesh
+from umbracast.scene.model import Placement, world_triangles
 from umbracast.scene.scene import Scene
 from umbracast.scene.values import Floats, Integers
 from umbracast.visibility.cutouts import WRAPS, Cutouts
@@ -53,22 +51,6 @@ def solids_of(scene: Scene, *, for_light: bool = False) -> Solids:
 def blocks(mesh: Mesh) -> bool:
     """Whether any of it can be as opaque as its cutoff."""
     return mesh.material.coverage == "opaque" or mesh.material.opacity >= mesh.material.alpha_cutoff
-
-
-def world_triangles(placements: list[Placement]) -> tuple[Floats, Integers]:
-    """The vertices and faces of every copy of each, in that order."""
-    with about("the scene"):
-        refuse_triangles(sum(placement.mesh.triangle_count for placement in placements))
-    vertices: list[Floats] = [np.empty((0, 3))]
-    faces, first = [np.empty((0, 3), np.int32)], 0
-    for placement in placements:
-        mesh, matrices = placement.mesh, placement.matrices()
-        mesh.check()
-        vertices.append(space.transform(matrices, mesh.vertices).reshape(-1, 3))
-        starts = first + len(mesh.vertices) * np.arange(len(matrices), dtype=np.int32)
-        faces.append((mesh.faces + starts[:, None, None]).reshape(-1, 3))
-        first += len(vertices[-1])
-    return np.concatenate(vertices), np.concatenate(faces)
 
 
 def _has_holes(mesh: Mesh) -> bool:

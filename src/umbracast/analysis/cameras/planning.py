@@ -70,7 +70,7 @@ def coverage(
     if len(indoors):
         cells[shut] = standing.in_rooms(scene, indoors, grid.points(target_height, shut))
     if not cells.any():
-        raise InputError("there is no open ground to cover")
+        raise InputError("there is no open ground to cover; give bounds that take in the land around")
     found = _tally(local, eyes, grid.points(target_height, cells))
     if bounds is None and len(idle := np.flatnonzero(found.seen == 0)):
         others = f", and nor do {len(idle) - 1} more" * (len(idle) > 1)

@@ -48,6 +48,8 @@ class SunPath:
                 raise InputError(f"{count:,.0f} steps are past the limit of {MOST_STEPS:,}; take longer ones")
         with about("window"):
             self.window = None if window is None else times.as_window(window)
+        minutes = (self.window[1] - self.window[0]).total_seconds() / 60 if self.window else 1440
+        self.step = minutes / math.ceil(minutes / self.step - 1e-9)  # so that whole steps fill it
         with about("min_elevation"):
             self.min_elevation = values.number(0, 90)(min_elevation)
         with about("solar_time"):
@@ -107,7 +109,7 @@ class SunPath:
             "site": f"{self.site}{north}",
             "time_zone": str(self.site.zone),
             "window": f"{window}, {clock}",
-            "sampling": f"every {self.step:g} min" + ", staggered from day to day" * self.is_staggered,
+            "sampling": f"every {self.step:.4g} min" + ", staggered from day to day" * self.is_staggered,
             "minimum_elevation": f"{self.min_elevation:g}°",
             "sun": "clear sky, the centre of pvlib's apparent sun in standard air, true north",
         }

@@ -3,7 +3,7 @@
 import importlib.metadata
 import os
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from umbracast.analysis.sun.surfaces import SunFaces, SunMap
 from umbracast.errors import InputError, about, warn
 from umbracast.io.loading import load
 from umbracast.scene import space, values
+from umbracast.scene.geo import earth
 from umbracast.scene.geo.local import Local
 from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.mesh import Solid
@@ -51,14 +52,15 @@ def sun_hours(
     A point with no z is on the ground. Given a normal, a point gets only the sun that is in front of it.
     """
     study = SunStudy(scene, day, site=site, **sampling)
+    at, facing = _placed(scene, points, normals)
     with connected(scheduler) as cluster:
-        return study.hours_in(scene, *_placed(scene, points, normals), cluster)
+        return study.hours_in(scene, _lifted(scene, at), facing, cluster)
 
 
 class SunStudy:
     """`day` is a date, a month such as "2027-06", a year, or a first and a last day.
 
-    `site` is by default the scene's. `proposed` is a mesh, model, scene or file to compare with and without.
+    `site` is by default the scene's. `proposed` is a mesh, model, scene or file, or a list of them.
     `step` is in minutes, and `window` is a start and an end such as ("8:00", "16:00"), by the site's
     clocks or with `solar_time` by a sundial. The sun counts once it is above `min_elevation` degrees.
     """
@@ -89,9 +91,10 @@ class SunStudy:
         at, facing = _placed(self.scene, points, normals)
         if names is not None and len(names) != len(at):
             raise InputError(f"names: expected one for each of {len(at)} points, got {len(names)}")
+        raised = _lifted(self.scene, at)
         with connected(self._scheduler) as cluster:
             runs = [
-                runs_of(_casters(scene), Local(scene).points(at), facing, self.path, cluster)
+                runs_of(_casters(scene), Local(scene).points(raised), facing, self.path, cluster)
                 for scene in filter(None, [self.scene, self.after])
             ]
         dark = np.flatnonzero(runs[0].hours == 0)
@@ -164,8 +167,7 @@ class SunStudy:
 
     def _on_surface(self, points: Floats, height: float) -> tuple[Floats, Floats | None]:
         with about("target_height"):
-            lift = max(values.number(0)(height), _lift(self.scene))
-        raised = points + np.array([0, 0, lift])
+            raised = _lifted(self.scene, points, values.number(0)(height))
         return self._compared(raised, None, raised)
 
     def _compared(
@@ -206,15 +208,17 @@ def _placed(scene: Scene, points: ArrayLike, normals: ArrayLike | None) -> tuple
         given = values.numeric(points)
         if given.shape[-1:] == (2,):
             spots = values.floats()(given).reshape(-1, 2)
-            points = np.c_[spots, standing.under(scene, spots, "point") + _lift(scene)]
+            points = np.c_[spots, standing.under(scene, spots, "point")]
     at, facing = checked_points(points, normals)
     standing.refuse_strays(scene, at, "point")
     return at, facing
 
 
-def _lift(scene: Scene) -> float:
+def _lifted(scene: Scene, points: Floats, height: float = 0) -> Floats:
     """Clear of the surface, so that a slope which faces away from the sun shades itself."""
-    return 3 * _casters(scene).tolerance
+    raised = points.copy()
+    raised[:, 2] += max(height, 3 * _casters(scene).tolerance)
+    return raised
 
 
 def _casters(scene: Scene) -> Occluders:
@@ -228,9 +232,16 @@ def _added(local: Local, scene: Scene) -> list[Solid]:
 
 
 def _with(scene: Scene, proposed: object) -> Scene:
-    if isinstance(proposed, str | os.PathLike):
-        proposed = load(proposed)
-    added = Scene(proposed.items if isinstance(proposed, Scene) else proposed)  # type: ignore[arg-type]
+    added = Scene()
+    for given in proposed if isinstance(proposed, list | tuple) else [proposed]:
+        part: Any = load(given) if isinstance(given, str | os.PathLike) else given
+        loose = isinstance(part, Scene) and not all(solid.crs for solid in part.all_of(Solid))
+        if loose and scene.crs and part.crs not in (None, scene.crs):
+            raise InputError(
+                f"its CRS is {earth.name_of(part.crs)}, and the scene's is {earth.name_of(scene.crs)}; "
+                "give each of its models a `crs`, or use the scene's"
+            )
+        added.add(part)
     if not added.meshes:
         raise InputError("there are no meshes in it")
     if added.crs and not scene.crs:

@@ -22,7 +22,7 @@ class Sunlight:
 
     #: In total over the period, as the scene stands.
     hours: Any
-    #: The same with the proposal, if there is one. It is masked or NaN inside the proposal.
+    #: The same with the proposal, if there is one. What it covers is masked or NaN, but a point has 0.
     after: Any
     path: SunPath
     #: All that the result rests on. Every file records it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from umbracast.errors import InputError, about, warn
 from umbracast.scene import space
-from umbracast.scene.geo import earth
+from umbracast.scene.geo import earth, footing
 from umbracast.scene.geo.terrain import Terrain
 from umbracast.scene.geo.warping import warped
 from umbracast.scene.mesh import Mesh
@@ -33,9 +33,8 @@ def conformed(solids: Sequence[Solid], terrain: Terrain | None, crs: str | None)
     ]
     standing = [index for index, solid in enumerate(solids) if solid.datum == "ground"]
     if standing and (terrain or firm):
-        ground = terrain or float(box_of(firm)[0, 2])
         for index in standing:
-            found[index] = _stood(solids[index], found[index], ground, crs)
+            found[index] = _stood(solids[index], found[index], terrain or firm, crs)
     return found
 
 
@@ -65,10 +64,12 @@ def _in_crs(solid: Solid, crs: str | None) -> list[Placement]:
         return solid.remember("in_crs", key, lambda: [Placement(warped(part, convert)) for part in own])
 
 
-def _stood(solid: Solid, parts: list[Placement], ground: Terrain | float, crs: str | None) -> list[Placement]:
+def _stood(
+    solid: Solid, parts: list[Placement], ground: Terrain | list[Placement], crs: str | None
+) -> list[Placement]:
     def heights(spots: Floats) -> Floats:
         if not isinstance(ground, Terrain):
-            return np.full(len(spots), ground)
+            return footing.heights(ground, spots, np.linalg.norm(earth.metres_from(crs, *spots[0]), axis=0))
         z = ground.heights_at(earth.reproject(spots, crs, ground.crs or crs), beyond=True)
         return np.nan_to_num(z, nan=ground.bounds[0, 2] if np.isnan(z).all() else float(np.nanmedian(z)))
 
@@ -82,7 +83,8 @@ def _stood(solid: Solid, parts: list[Placement], ground: Terrain | float, crs: s
                 mesh.vertices = _settled(mesh, heights(mesh.vertices[:, :2]))
         return [Placement(mesh) for mesh in meshes]
 
-    key = getattr(ground, "version", ground), *(part.state for part in parts)
+    under = ground.version if isinstance(ground, Terrain) else tuple(part.state for part in ground)
+    key = under, *(part.state for part in parts)
     return solid.remember("stood", key, stand)
 
 

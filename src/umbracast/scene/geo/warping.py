@@ -21,6 +21,7 @@ def warped(placement: Placement, convert: Convert) -> Mesh:
     source, matrices = placement.mesh, placement.matrices()
     mesh = copy.copy(source)
     mesh.translation, mesh.rotation, mesh.scale = np.zeros(3), np.zeros(3), 1
+    mesh.crs = mesh.datum = None  # or a scene would convert it again
     mesh.cast_shadow, mesh.receive_shadow = placement.casts, placement.receives
     boxes = space.transform(matrices, space.corners(space.box_of(source.used_vertices())))
     middles, steps = boxes.mean(1), np.maximum(np.ptp(boxes, axis=1) / 2, 1e-6)

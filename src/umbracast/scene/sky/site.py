@@ -86,7 +86,10 @@ class Site(Tracked):
         ahead = 4 * self._east + self.sky([noon.timestamp() for noon in noons]).equation_of_time
         civil = np.array([(noon.utcoffset() or dt.timedelta()).total_seconds() / 60 for noon in noons])
         ahead += 1440 * np.round((civil - ahead) / 1440)  # beyond the date line, keep the civil date
-        return [dt.timezone(dt.timedelta(seconds=round(60 * minutes)), "solar") for minutes in ahead]
+        return [
+            dt.timezone(dt.timedelta(seconds=round(60 * minutes)), "solar")
+            for minutes in np.fmod(ahead, 1440)
+        ]
 
     def daylight(self, day: object) -> tuple[dt.datetime, dt.datetime] | None:
         """Sunrise and sunset, to the minute; 24 hours in a polar day, and None in a polar night."""

@@ -1,0 +1,70 @@
+"""The ground of meshes that have no terrain under them, for things to be stood on."""
+
+import numpy as np
+
+from umbracast.scene import space
+from umbracast.scene.model import Placement, world_triangles
+from umbracast.scene.values import Floats
+
+_NEIGHBOURS = 6
+
+
+def heights(parts: list[Placement], spots: Floats, stretch: Floats) -> Floats:
+    """The land at each (x, y), or else the feet of the buildings around. `stretch` is metres in x and y."""
+    land = [part for part in parts if not part.mesh.buildings and part.mesh.instances is None]
+    z = _lowest_surface(land, spots)
+    if (bare := np.isnan(z)).any():
+        plots = plots_of(parts)
+        z[bare] = (
+            min(part.bounds()[0, 2] for part in parts)
+            if plots is None
+            else between(plots * np.r_[stretch, 1], spots[bare] * stretch)
+        )
+    return z
+
+
+def plots_of(placements: list[Placement]) -> Floats | None:
+    """For each building of a city model, the middle of its corners, and its lowest z."""
+    parts = [part for part in placements if part.mesh.buildings and part.mesh.objects is not None]
+    if not parts:
+        return None
+    vertices, faces = world_triangles(parts)
+    families = [id(part.mesh.ids) for part in parts]
+    labels = [
+        np.resize(np.asarray(mesh.objects), mesh.triangle_count) * len(parts) + families.index(id(mesh.ids))
+        for mesh, _ in parts
+    ]
+    owners, corners = np.unique(np.concatenate(labels), return_inverse=True)[1], vertices[faces]
+    lowest = np.full(owners.max() + 1, np.inf)
+    np.minimum.at(lowest, owners, corners[..., 2].min(1))
+    return np.column_stack(
+        [*(np.bincount(owners, corners[:, 0, axis]) / np.bincount(owners) for axis in (0, 1)), lowest]
+    )
+
+
+def between(plots: Floats, spots: Floats) -> Floats:
+    """A smooth ground through the plots."""
+    from scipy.spatial import KDTree
+
+    gaps, near = KDTree(plots[:, :2]).query(spots, range(1, min(_NEIGHBOURS, len(plots)) + 1), workers=-1)
+    # The furthest has next to no say, so that no step shows where another takes its place.
+    weights = (1 / (gaps + 1) - 0.99 / (gaps[:, -1:] + 1)) ** 2
+    return np.asarray((weights * plots[near, 2]).sum(1) / weights.sum(1))
+
+
+def _lowest_surface(parts: list[Placement], spots: Floats) -> Floats:
+    """NaN where there is none. The exact engine cannot be asked, as it is built from the placed scene."""
+    import shapely
+
+    vertices, faces = world_triangles(parts)
+    corners, (low, high) = vertices[faces], space.box_of(spots)
+    corners = corners[((corners[..., :2].max(1) >= low) & (corners[..., :2].min(1) <= high)).all(1)]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    corners, normals = corners[normals[:, 2] != 0], normals[normals[:, 2] != 0]
+    which, over = shapely.STRtree(shapely.polygons(corners[..., :2])).query(
+        shapely.points(spots), "intersects"
+    )
+    rises = np.vecdot(corners[over, 0, :2] - spots[which], normals[over, :2]) / normals[over, 2]
+    z = np.full(len(spots), np.nan)
+    np.fmin.at(z, which, corners[over, 0, 2] + rises)
+    return z
