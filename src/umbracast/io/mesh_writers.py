@@ -1,8 +1,9 @@
 """A mesh with vertex colours as GLB or PLY."""
 
+import itertools
 import json
+import struct
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -14,38 +15,58 @@ from umbracast.scene.mesh import Mesh
 from umbracast.scene.values import Floats, Integers, Pixels
 
 SUFFIXES = (".glb", ".ply")
+_BYTE, _WORD, _FLOAT = 5121, 5125, 5126
+#: glTF's default is a metal, which viewers draw dark.
 _MATTE = {"pbrMetallicRoughness": {"metallicFactor": 0}, "doubleSided": True}
+Pieces = list[bytes | memoryview]
 
 
 def save_mesh(mesh: Mesh, path: PathLike, notes: Mapping[str, str] | None = None) -> None:
     """Its arrays as they are, without its placement. Both formats keep map coordinates exact."""
     assert mesh.colors is not None
     encode = _glb if output_suffix(path, SUFFIXES) == ".glb" else _ply
-    with writing(path) as scratch:
-        scratch.write_bytes(encode(mesh.vertices, mesh.faces, mesh.colors, notes or {}))
+    with writing(path) as scratch, scratch.open("wb") as stream:
+        stream.writelines(encode(mesh.vertices, mesh.faces, mesh.colors, notes or {}))
 
 
-def _glb(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> bytes:
-    import trimesh
-
-    def add_material(tree: dict[str, Any]) -> None:  # glTF's default is a metal, which viewers draw dark
-        tree["materials"], tree["meshes"][0]["primitives"][0]["material"] = [_MATTE], 0
-        tree["asset"] |= {"extras": dict(notes)} if notes else {}
-
+def _glb(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> Pieces:
+    """Importing trimesh alone would take ten times as long."""
     y_up = vertices @ turn_from("y")
-    middle = space.box_of(y_up).mean(0)
-    linear = np.rint(255 * to_linear(np.arange(256) / 255)).astype(np.uint8)[
-        colors | np.array([0, 0, 0, 255], np.uint8)
-    ]
-    scene = trimesh.Scene()
-    scene.add_geometry(
-        trimesh.Trimesh(y_up - middle, faces, vertex_colors=linear, process=False),
-        transform=space.affine(np.eye(3), middle),
+    box = space.box_of(y_up)
+    middle = box.mean(0)
+    linear = np.rint(255 * to_linear(np.arange(256) / 255)).astype(np.uint8).take(colors)
+    linear[:, 3] = 255
+    parts = np.subtract(y_up, middle, y_up).astype("<f4"), linear, faces.astype("<i4", copy=False)
+    low, high = (box - middle).astype("f4").tolist()
+    kinds = (
+        {"componentType": _FLOAT, "type": "VEC3", "count": len(vertices), "min": low, "max": high},
+        {"componentType": _BYTE, "type": "VEC4", "count": len(vertices), "normalized": True},
+        {"componentType": _WORD, "type": "SCALAR", "count": faces.size},
     )
-    return bytes(trimesh.exchange.gltf.export_glb(scene, tree_postprocessor=add_material))
+    *starts, length = itertools.accumulate((part.nbytes for part in parts), initial=0)
+    document = {
+        "asset": {"version": "2.0", "generator": "Umbracast", "extras": dict(notes)},
+        "scene": 0,
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0, "translation": middle.tolist()}],
+        "meshes": [
+            {"primitives": [{"attributes": {"POSITION": 0, "COLOR_0": 1}, "indices": 2, "material": 0}]}
+        ],
+        "materials": [_MATTE],
+        "accessors": [kind | {"bufferView": index} for index, kind in enumerate(kinds)],
+        "bufferViews": [
+            {"buffer": 0, "byteOffset": start, "byteLength": part.nbytes}
+            for start, part in zip(starts, parts, strict=True)
+        ],
+        "buffers": [{"byteLength": length}],
+    }
+    text = json.dumps(document).encode()
+    text += b" " * (-len(text) % 4)
+    header = struct.pack("<4s3I4s", b"glTF", 2, 28 + len(text) + length, len(text), b"JSON")
+    return [header, text, struct.pack("<I4s", length, b"BIN"), *(part.ravel().data for part in parts)]
 
 
-def _ply(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> bytes:
+def _ply(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, str]) -> Pieces:
     """trimesh would round the positions to float32."""
     header = [
         "ply",
@@ -60,4 +81,4 @@ def _ply(vertices: Floats, faces: Integers, colors: Pixels, notes: Mapping[str, 
     ]
     rows, triangles = np.empty(len(vertices), "(3,)<f8, (3,)u1"), np.empty(len(faces), "u1, (3,)<i4")
     rows["f0"], rows["f1"], triangles["f0"], triangles["f1"] = vertices, colors[:, :3], 3, faces
-    return "\n".join(header).encode() + rows.tobytes() + triangles.tobytes()
+    return ["\n".join(header).encode(), rows.data, triangles.data]
