@@ -10,7 +10,7 @@ from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import as_crs, crs_name
 from umbracast.io.axes.plain_model import PlainModel, follow_companions
 from umbracast.io.files import Paths, paths_of, reading
-from umbracast.io.geo.cityjson import has_land
+from umbracast.io.geo.city.cityjson import has_land
 from umbracast.io.models.formats import detect_format, load_model
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.scene_file.reader import read_scene

@@ -17,8 +17,10 @@ from umbracast.geo import geodesy
 from umbracast.io.axes import plain_model
 from umbracast.io.axes.plain_model import Convention
 from umbracast.io.files import PathLike, display_name, reading, reporting_damage
-from umbracast.io.geo.cityjson import read_cityjson
-from umbracast.io.geo.tilesets import read_tileset
+from umbracast.io.geo.city.citygml import is_citygml, read_citygml
+from umbracast.io.geo.city.cityjson import read_cityjson
+from umbracast.io.geo.tiles.tileset import read_tileset
+from umbracast.io.geo.vector.features import VECTOR_SUFFIXES
 from umbracast.io.geo.vector.footprints import read_footprints
 from umbracast.io.models.gltf.reader import read_gltf
 from umbracast.io.models.obj import read_obj
@@ -75,6 +77,7 @@ def _mesh_format(read_meshes: Callable[[Path], list[Mesh]], convention: Conventi
 
 
 _CITYJSON = Format("CityJSON", read_cityjson)
+_CITYGML = Format("CityGML", read_citygml)
 _FOOTPRINTS = Format("footprint", read_footprints)
 _TILES = Format("3D Tiles", read_tileset)
 #: By lower-case extension. `detect_format` also looks inside .json and .gpkg files, which may hold any.
@@ -84,7 +87,8 @@ FORMATS = {
     ".ply": _mesh_format(read_ply, Convention("PLY", "z")),
     ".stl": _mesh_format(read_stl, Convention("STL", "z")),
     **dict.fromkeys((".json", ".jsonl", ".cityjson", ".cityjsonl"), _CITYJSON),
-    **dict.fromkeys((".geojson", ".gpkg", ".shp"), _FOOTPRINTS),
+    **dict.fromkeys(VECTOR_SUFFIXES, _FOOTPRINTS),
+    ".citygml": _CITYGML,
     **dict.fromkeys((".b3dm", ".i3dm", ".cmpt", ".pnts"), _TILES),
 }
 #: The first of these to appear in a .json file identifies its format.
@@ -101,6 +105,8 @@ def detect_format(file: Path) -> Format | None:
         ):
             data_types = {row[0] for row in database.execute("SELECT data_type FROM gpkg_contents")}
         return _FOOTPRINTS if "features" in data_types else None
+    if suffix in (".gml", ".xml") and is_citygml(file):
+        return _CITYGML
     if suffix != ".json":
         return FORMATS.get(suffix)
     # The file is memory-mapped, so that a large one is read only as far as its first signature.

@@ -28,6 +28,9 @@ _LAYER_TYPES = {"point": "Point|Unknown", "polygon": "Polygon|Surface|Collection
 #: Features that all fit in a box this small, away from the origin, are in degrees: it is 2 km, or 2 cm.
 _MAX_SPAN_IN_DEGREES = 0.02
 
+#: The lower-case extensions of the files that `read_features` takes.
+VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
+
 
 class Features(NamedTuple):
     """One layer of a vector file."""

@@ -16,7 +16,7 @@ from umbracast.errors import InputError, about
 from umbracast.geo import geodesy, georeferencing
 from umbracast.geo.reprojection import reproject_mesh
 from umbracast.io.files import reading, reporting_damage
-from umbracast.io.geo.tile_contents import read_content, read_gzipped
+from umbracast.io.geo.tiles.contents import read_content, read_gzipped
 from umbracast.io.models.gltf.document import Json
 from umbracast.io.units import rotation_to_z_up
 from umbracast.scene.meshes.mesh import Mesh, check_triangle_count

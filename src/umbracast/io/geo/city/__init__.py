@@ -1,0 +1,1 @@
+"""Readers of city models: CityJSON and CityGML."""
