@@ -39,6 +39,7 @@ def info(loader: SceneLoader) -> None:
 
 
 def _source_rows(scene: "uc.Scene") -> Iterator[Row]:
+    from umbracast.analysis.assumptions import model_notes
     from umbracast.analysis.sampling import Grid
     from umbracast.io.axes.plain_model import PlainModel
 
@@ -50,6 +51,9 @@ def _source_rows(scene: "uc.Scene") -> Iterator[Row]:
         lowest, highest = terrain.bounds[:, 2]
         cells = f"{columns:,} x {rows:,} cells of {cell_size:.3g} m"
         yield "Terrain", f"{cells}, from {lowest:.6g} to {highest:.6g} m high"
+        if terrain.note:
+            yield "Note", terrain.note
+    yield from (("Note", note) for note in model_notes(scene))
 
 
 def _location_rows(scene: "uc.Scene") -> Iterator[Row]:

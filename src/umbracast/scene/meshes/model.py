@@ -63,11 +63,14 @@ class Model(SceneNode):
         default z is used as it is, alongside layers with any datum.
     source : ModelSource, optional
         The file that the model came from. `load_model` sets it, so that `save_scene` can refer to the file.
+    note : str, default ""
+        What had to be assumed in reading the file, such as heights that were missing. Results record it.
     """
 
     meshes: Validated[tuple[Mesh, ...]] = Validated(_as_meshes)
     _: KW_ONLY
     source: ModelSource | None = None
+    note: Validated[str] = Validated(validate.instance_of(str), "")
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {len(self.meshes)} meshes>"
