@@ -21,15 +21,13 @@ Shape = Literal["point", "polygon"]
 
 #: The bytes with which a file of each suffix starts.
 _MAGIC_BYTES = {".geojson": b"{", ".json": b"{", ".gpkg": b"SQLite format 3", ".shp": b"\0\0\x27\x0a"}
+#: The lower-case extensions of the files that `read_features` takes.
 VECTOR_SUFFIXES = tuple(_MAGIC_BYTES)
 _BOM_AND_WHITESPACE = b"\xef\xbb\xbf \t\r\n"
 #: Patterns for the geometry types of the layers that may hold each shape.
 _LAYER_TYPES = {"point": "Point|Unknown", "polygon": "Polygon|Surface|Collection|Unknown"}
 #: Features that all fit in a box this small, away from the origin, are in degrees: it is 2 km, or 2 cm.
 _MAX_SPAN_IN_DEGREES = 0.02
-
-#: The lower-case extensions of the files that `read_features` takes.
-VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
 
 
 class Features(NamedTuple):
@@ -41,6 +39,11 @@ class Features(NamedTuple):
     fields: dict[str, Any]
     #: The CRS that GDAL reports, which for GeoJSON that names none is WGS 84.
     crs: str | None
+
+    def points(self) -> Floats:
+        """Returns the positions (N, 3) of features read with `only="point"`. A z that is not given is NaN."""
+        positions: Floats = shapely.get_coordinates(self.geometries, include_z=True)
+        return positions
 
     def polygons(self, file: Path) -> tuple[Any, Integers]:
         """Returns the single polygons, and the index of each one's feature. Other features draw a warning."""
