@@ -3,14 +3,16 @@
 import io
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont, ImageOps, UnidentifiedImageError
 
 from umbracast.core.arrays import Floats, Pixels
 from umbracast.core.color import as_image
 from umbracast.errors import InputError, warn
+from umbracast.io.display_range import display_range, has_value
 from umbracast.io.files import PathLike, output_suffix, reading, reporting_damage, writing
 
 #: The suffixes that `save_image` writes.
@@ -42,6 +44,27 @@ def decode_image(data: bytes, *, upright: bool) -> Pixels:
         if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey to 255 rather than scale it.
             return as_image(np.asarray(image) >> 8)
         return as_image(image)
+
+
+def to_display(values: NDArray[Any], is_valid: NDArray[np.bool_] | None = None) -> Pixels:
+    """Converts grey (height, width, 1) or RGB (height, width, 3) samples of any type to RGBA bytes.
+
+    `display_range` chooses black and white. A pixel is transparent where `is_valid` (height, width) is
+    false, and where it holds NaN or a marker for nodata.
+    """
+    is_valid = has_value(values) if is_valid is None else is_valid & has_value(values)
+    rgba = np.empty((*values.shape[:2], 4), np.uint8)
+    if values.dtype == np.uint8:
+        rgba[..., :3] = values
+    else:
+        black, white = display_range(values, is_valid)
+        for band in range(values.shape[2]):
+            levels = np.where(is_valid, values[..., band], black).clip(black, white) - black
+            rgba[..., band] = levels * (255 / (white - black)) + 0.5
+        if values.shape[2] == 1:
+            rgba[..., 1] = rgba[..., 2] = rgba[..., 0]
+    rgba[..., 3] = is_valid * np.uint8(255)
+    return as_image(rgba)
 
 
 def load_image(path: PathLike) -> Pixels:
