@@ -1,11 +1,13 @@
-"""File handling that all readers and writers share: errors that name the file, and atomic writes."""
+"""File handling that readers and writers share: errors that name the file, references, and atomic writes."""
 
 import os
+import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from urllib.parse import unquote
 
 from umbracast.errors import InputError, UmbracastError, about
 
@@ -14,6 +16,13 @@ Paths = PathLike | Sequence[PathLike]
 
 #: The names of folders in which exporters put a model's textures.
 _TEXTURE_FOLDERS = ("textures", "texture", "tex", "maps", "images", "materials")
+#: How a path that is not on a local disk starts: //host, //?/, //./, /??/, or a scheme such as file:/.
+_REMOTE_PREFIX = re.compile(r"""[\s"']*(?:[/\\]{2}|[/\\]\?\?[/\\]|[a-z][a-z0-9+.-]+:[/\\])""", re.IGNORECASE)
+#: A name that Windows takes for a device in any folder, and with any extension.
+_DEVICE_NAME = re.compile(
+    r"(?:\A|[/\\:])(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[1-9¹²³]) *(?:[.:][^/\\]*)?\Z",
+    re.IGNORECASE,
+)
 _files_read: ContextVar[set[Path]] = ContextVar("files_read")
 
 
@@ -117,6 +126,37 @@ def writing(path: PathLike) -> Iterator[Path]:
             temporary.unlink()
 
 
+def check_reference(reference: str) -> str:
+    """Returns a path that a file names, after checking as text that it is no network share, URL or device.
+
+    Call this before the path is resolved or touched in any way. Windows logs in to a share, and so sends
+    it a hash of the user's password, even to find out whether a file exists. The rules are the same on
+    every system, so that a file that opens on one opens on all.
+    """
+    for text in reference, unquote(reference):
+        if _REMOTE_PREFIX.match(text) or _DEVICE_NAME.search(text) or "\0" in text:
+            raise InputError(
+                f"'{reference[:80]}' is a network share, an address or a device, which a file may not name; "
+                "give a path on a local or mapped drive"
+            )
+    return reference
+
+
+def file_in_folder(folder: Path, referrer: Path, reference: str) -> Path | None:
+    """Resolves a path that the file `referrer` names, or returns None unless it lies under `folder`.
+
+    Both given paths must be resolved already. Nothing is touched unless the text alone stays in the folder.
+    """
+    try:
+        relative = check_reference(reference).replace("\\", "/")
+    except InputError:
+        return None
+    file = Path(os.path.normpath(referrer.parent / relative))
+    if file.is_relative_to(folder) and (file := file.resolve()).is_relative_to(folder):
+        return file
+    return None
+
+
 def companion_file(model: Path, reference: str, within: Path | None = None) -> Path:
     """Finds a file that a model refers to, such as a texture, a buffer or a material library.
 
@@ -125,7 +165,8 @@ def companion_file(model: Path, reference: str, within: Path | None = None) -> P
     `within`, or else from the model's folder.
 
     The file must lie in the model's folder or in a texture folder beside that. A downloaded model
-    therefore cannot pull a private file into a picture, even through a symbolic link.
+    therefore cannot pull a private file into a picture, even through a symbolic link. A share, a drive
+    or an address in the reference is never opened: it is dropped like any other leading folder.
     """
     model_folder = model.parent.resolve()
     normalized = reference.strip().strip('"').replace("\\", "/")
@@ -134,20 +175,23 @@ def companion_file(model: Path, reference: str, within: Path | None = None) -> P
     candidates += [[*parent, folder, *parts[-1:]] for parent in ([], [".."]) for folder in _TEXTURE_FOLDERS]
     for start in dict.fromkeys([(within or model_folder).resolve(), model_folder]):
         for candidate in candidates:
-            found = _find_ignoring_case(start, candidate)
+            found = _find_ignoring_case(start, candidate, model_folder.parent)
             if found and _may_be_read(found, model):
                 _record_read(found)
                 return found
     raise InputError(f"'{reference.strip()}' is not in the model's folder")
 
 
-def _find_ignoring_case(path: Path, parts: list[str]) -> Path | None:
-    """Follows `parts` from the folder `path`, in any letter case, and returns the file there or None."""
+def _find_ignoring_case(path: Path, parts: list[str], top: Path) -> Path | None:
+    """Follows `parts` from the folder `path`, in any letter case and never above `top`, to a file or None."""
     try:
         for part in parts:
             if part == "..":
+                if path == top:
+                    return None
                 path = path.parent
-            elif (path / part).exists():
+            # What could be a drive or a device is looked for only in the folder's own listing.
+            elif ":" not in part and not _DEVICE_NAME.search(part) and (path / part).exists():
                 path /= part
             else:
                 path = next(entry for entry in path.iterdir() if entry.name.casefold() == part.casefold())
