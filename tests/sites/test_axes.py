@@ -227,6 +227,15 @@ def test_a_proposal_follows_its_site(tmp_path):
     assert "tower.obj: it seems to lie on its side" in doubt(apart)
 
 
+def test_an_axis_that_may_not_be_meant_for_a_gltf_stops(tmp_path):
+    write(tmp_path / "town.obj", town())
+    bounds = write(tmp_path / "tower.glb", [block((20, 20, 60), 40, 40, 0)], "y")
+    files = [tmp_path / "town.obj", tmp_path / "tower.glb"]
+    with pytest.raises(uc.InputError, match=r"meant for town\.obj alone"):
+        uc.load(files, up="z")
+    assert uc.Scene(uc.load(files).items[1:]).bounds == pytest.approx(bounds)
+
+
 def test_meshes_built_in_python_are_not_judged():
     scene = uc.Scene([uc.Model(town(), rotation=(90, 0, 0), scale=1000)])
     assert not doubt(scene) and not describe_axes(scene)

@@ -110,6 +110,19 @@ def test_a_lone_buildings_roof_is_not_ground(meshes, with_land):
     assert ground_at([*parts, *[uc.plane(300)] * with_land], (0.1, 0.1)) == pytest.approx([lowest], abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_a_small_sloping_plot_is_ground_or_stops(seed):
+    random = np.random.default_rng(seed)
+    half, tilt = random.uniform(10, 30, 2), random.uniform(0.05, 0.2) * np.array([np.cos(seed), np.sin(seed)])
+    level = np.abs(tilt) @ half + random.choice([1, 3, 8])
+    plot = sheet(lambda x, y: level + tilt[0] * x + tilt[1] * y, -half, half, random.choice([2, 5, 15]), 0)
+    house = block((8, 8, 9), *half / 2, level + tilt @ half / 2 - 1.5)
+    try:
+        assert ground_at([plot, house], (0, 0)) == pytest.approx([level], abs=1e-3)
+    except uc.InputError as error:
+        assert "`ground=`" in str(error) and half.min() < 12
+
+
 def test_a_block_that_could_be_either_stops_the_study_until_it_is_named():
     podium = block((120, 120, 10), 0, 0, 0, name="podium")
     scene = uc.Scene([podium, block((20, 20, 60), 30, 30, 10)])

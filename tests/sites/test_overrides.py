@@ -57,6 +57,12 @@ def test_names_in_an_obj_survive_saving(site, tmp_path, options, expected):
     assert blocked(reopened) == expected and describe_glass(reopened) == describe_glass(scene)
 
 
+def test_a_name_means_the_part_that_the_file_is_called_after(site):
+    file = site.rename(site.with_name("terrace.obj"))
+    assert blocked(uc.load(file, up="z", clear="Terrace")) == [0, 1, 0, 0]
+    assert blocked(uc.load(file, up="z", clear="terrace.obj")) == [0, 0, 0, 0]
+
+
 def test_a_name_goes_to_the_file_that_has_it_and_can_change_a_scene_file(site, tmp_path):
     (tmp_path / "lawn.obj").write_text("o Lawn\nv 50 0 0\nv 90 0 0\nv 50 40 0\nf 1 2 3\n")
     scene = uc.load([site, tmp_path / "lawn.obj"], up="z", ground="lawn", opaque="awning", not_ground="stone")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from site_generator import block
+from site_generator import block, sheet
 
 import umbracast as uc
 from umbracast.analysis.sun.sun_path import SunPath
@@ -101,6 +101,25 @@ def test_a_proposal_under_the_terrain_stops():
     with pytest.raises(uc.InputError, match="under the ground"):
         study(terrain, proposed=block((10, 10, 30), 0, 0, 0))
     study(terrain, proposed=block((10, 10, 0.3), 0, 0, 119.7))
+
+
+def test_a_proposal_under_a_sheet_of_land_stops():
+    scan = sheet(lambda x, y: 120 + np.sin(x / 9), (-50, -50), (50, 50))
+    with pytest.raises(uc.InputError, match="under the ground"):
+        study(scan, proposed=block((10, 10, 30), 0, 0, 0))
+
+
+def test_the_gap_under_a_level_base_on_a_slope_is_built_on():
+    hillside = sheet(lambda x, y: 0.1 * y, (-50, -50), (50, 50))
+    result = study(hillside, proposed=block((20, 20, 30), 0, 0, 0)).on_grid(1, bounds=(-20, -20, 20, 20))
+    assert result.after.mask.sum() == 400
+
+
+def test_a_zone_that_is_mostly_built_on_is_reported():
+    site = study(uc.plane(100), block((15, 20, 9), -2.5, 0, 0))
+    with pytest.warns(uc.UmbracastWarning, match="75% of the zone 'roof' is built on"):
+        zones = site.in_zones(uc.Zone([(-10, -10), (10, -10), (10, 10), (-10, 10)], name="roof"))
+    assert zones.area[0] == pytest.approx(100, rel=0.02)
 
 
 @pytest.mark.parametrize("land", [[uc.plane(100)], []])

@@ -4,7 +4,6 @@ from umbracast.analysis.plausibility import describe_axes
 from umbracast.placement.clamping import has_assumed_ground
 from umbracast.placement.ground import find_ground
 from umbracast.scene.glass_description import describe_glass
-from umbracast.scene.meshes.model import Model
 from umbracast.scene.scene import Scene
 
 
@@ -23,12 +22,7 @@ def scene_assumptions(
         if uses_ground or (on_top and has_assumed_ground(scene))
         else "",
         "above_the_terrain": scene.terrain.note if scene.terrain else "",
-        "models": "; ".join(model_notes(after or scene)),
+        "models": "; ".join((after or scene).model_notes()),
         "glass": describe_glass(after or scene),
     }
     return {subject: text for subject, text in assumptions.items() if text}
-
-
-def model_notes(scene: Scene) -> list[str]:
-    """What was assumed in reading each model, after the model's name."""
-    return [f"{model.name or 'a model'}: {model.note}" for model in scene.all_of(Model) if model.note]

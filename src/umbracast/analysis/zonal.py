@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
-from umbracast.errors import InputError, about
+from umbracast.errors import InputError, about, warn
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.zone import Zone
 from umbracast.placement import clamping, enclosure
@@ -26,6 +26,8 @@ _SAMPLE_BUDGET = 2_000_000
 _MAX_CANDIDATES = 4_000_000
 #: A zone is refused if more of it than this has no ground, since a result for the rest is not the zone's.
 _MAX_FRACTION_OFF_SCENE = 0.001
+#: A zone with less open ground than this may have been meant for a roof, or be in the wrong place.
+_MIN_OPEN_FRACTION = 0.5
 #: Metres above the floor at which a room is explored, which clears most furniture.
 _INDOOR_PROBE_HEIGHT = 1.6
 
@@ -92,6 +94,9 @@ def sample_zones(scene: Scene, zones: Zones, *, top: bool, indoor_eyes: Floats |
             f"the zone '{zone.name}', around ({x:.9g}, {y:.9g}), has no open ground: "
             f"it is off the scene or inside a building. {clamping.describe_extent(scene)}"
         )
+    for zone, fraction in zip(zone_list, open_areas / zone_areas, strict=True):
+        if fraction < _MIN_OPEN_FRACTION:
+            warn(f"{1 - fraction:.0%} of the zone '{zone.name}' is built on, and only the rest is counted")
     return samples
 
 

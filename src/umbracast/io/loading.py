@@ -8,12 +8,13 @@ from umbracast.core import validate
 from umbracast.errors import InputError, about, warn
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import as_crs, crs_name
-from umbracast.io.axes.plain_model import PlainModel, follow_companions
+from umbracast.io.axes.plain_model import Convention, PlainModel, follow_companions
 from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.city.cityjson import has_land
 from umbracast.io.models.formats import detect_format, load_model
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.scene_file.reader import read_scene
+from umbracast.io.units import as_up_axis
 from umbracast.scene import framing
 from umbracast.scene.scene import Scene
 
@@ -93,9 +94,12 @@ def _merge_scene_file(scene: Scene, file: Path) -> None:
 def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
     """Loads rasters and models into a new scene, giving each the options that it takes."""
     accepted: dict[Path, Sequence[str]] = {}
+    conventions: dict[Path, Convention] = {}
     for file in files:
         with reading(file):
             model_format = detect_format(file)
+        if model_format and model_format.convention:
+            conventions[file] = model_format.convention
         accepted[file] = (
             (*model_format.options, *model_format.placement_options) if model_format else _TERRAIN_OPTIONS
         )
@@ -104,6 +108,8 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         raise InputError(f"{', '.join(unused)} does not apply to {file_names}")
     if "units" in options and len({file.suffix.lower() for file in files if "units" in accepted[file]}) > 1:
         raise InputError("units could mean several kinds of file here; give each its own in a scene file")
+    if "up" in options:
+        _check_up_is_unambiguous(options["up"], conventions)
 
     def options_for(file: Path) -> dict[str, Any]:
         return {name: value for name, value in options.items() if name in accepted[file]}
@@ -125,3 +131,17 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         EnuFrame(scene)  # Building the frame raises if the layers do not fit together.
         scene.camera = framing.frame_largest_building(scene)
     return scene
+
+
+def _check_up_is_unambiguous(up: object, conventions: dict[Path, Convention]) -> None:
+    """An axis that is given for an OBJ may or may not be meant for a glTF, whose format has its own."""
+    with about("up"):
+        axis = as_up_axis(up)
+    free = [file for file, convention in conventions.items() if not convention.is_specified]
+    for file, convention in conventions.items():
+        if free and convention.is_specified and convention.up != axis:
+            raise InputError(
+                f"`up=` may be meant for {free[0].name} alone, since {file.name} should have {convention.up} "
+                f"up, as {convention.format_name} specifies. Leave it out, or give each file its own axis in "
+                f'a scene file: [[model]] with file = "{free[0].name}" and up = "{axis}"'
+            )

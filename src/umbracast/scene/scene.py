@@ -182,6 +182,10 @@ class Scene(Tracked):
     def _nodes(self) -> list[Mesh | Model]:
         return [item for item in self.items if isinstance(item, Mesh | Model)]
 
+    def model_notes(self) -> list[str]:
+        """Return what was assumed in reading each model that has a `note`, after the model's name."""
+        return [f"{model.name or 'a model'}: {model.note}" for model in self.all_of(Model) if model.note]
+
     def placed_meshes(self) -> list[PlacedMesh]:
         """Returns each of `meshes` with its world transform, in the scene's CRS.
 

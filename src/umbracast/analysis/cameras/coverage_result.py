@@ -307,8 +307,8 @@ class Coverage(GridResult):
 
     def chart(self) -> Chart:
         caption = (
-            f"{format_count(len(self.cameras), 'camera')}, at {self.target_height:g} m above the ground, "
-            f"cells of {self.grid.resolution:.3g} m"
+            f"{format_count(len(self.cameras), 'camera')}, targets {self.target_height:g} m above the "
+            f"ground, cells of {self.grid.resolution:.3g} m"
         )
         if outside_area := self.grid.area_of((self.cause == _OUTSIDE_EVERY_VIEW).filled(False)):
             caption += f"; another {format_area(outside_area)} is outside every view"

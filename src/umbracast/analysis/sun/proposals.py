@@ -11,7 +11,7 @@ from umbracast.analysis import map_extent
 from umbracast.analysis.line_of_sight import first_hit
 from umbracast.analysis.plausibility import check_plausible
 from umbracast.core import vecmath
-from umbracast.core.arrays import Floats
+from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
@@ -36,6 +36,9 @@ _LATTICE_SIDE = 96
 _INSIDE_FRACTION = 0.8
 #: Metres. Roofs are tested from this far below, so that one that is flush with an existing roof is inside.
 _ROOF_DEPTH = 0.05
+#: Metres. Ground with less room than this under a proposal is built on.
+_MIN_HEADROOM = 1.5
+_UP = np.array([0.0, 0, 1])
 
 
 class Proposal:
@@ -115,16 +118,31 @@ class Proposal:
         unblocked = caster.count_visible(self._enu.to_enu(positions), None, pack_directions(suns), cluster)
         return np.asarray(unblocked < len(suns))
 
+    def covers(self, positions: Floats) -> NDArray[np.bool_]:
+        """Whether the proposal is too close above each position (N, 3) for anyone to stand there.
+
+        That is so on a slope, under the downhill side of a building that has a level base.
+        """
+        covered = np.zeros(len(positions), bool)
+        if len(near := self._within_area(positions)):
+            caster = scene_bvh(self._alone).caster
+            points = self._enu.to_enu(positions[near]) + 4 * caster.tolerance * _UP
+            covered[near] = caster.closest_hits(points, _UP, _MIN_HEADROOM)[1] >= 0
+        return covered
+
     def rises(self, positions: Floats) -> Floats:
         """Return the metres by which the proposal's own paving or podium lies above each position (N, 3)."""
         rises = np.zeros(len(positions))
-        low, high = self.area
-        x, y, _ = positions.T
-        near = np.flatnonzero((x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1]))
-        if len(near):
+        if len(near := self._within_area(positions)):
             points = self._enu.to_enu(positions[near])
             rises[near] = np.fmax(self._ground.modelled_heights(points[:, :2]) - points[:, 2], 0)
         return rises
+
+    def _within_area(self, positions: Floats) -> Integers:
+        """The indices of the positions (N, 3) that lie in the box around the proposal."""
+        low, high = self.area
+        x, y, _ = positions.T
+        return np.flatnonzero((x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1]))
 
     @cached_property
     def _ground(self) -> MeshGround:
@@ -143,10 +161,12 @@ class Proposal:
         is_roofed = np.isfinite(tops[:, 2])
         is_buried = np.zeros(len(xy), bool)
         is_buried[is_roofed] = enclosure.is_enclosed(self._before, tops[is_roofed])
-        if not is_buried.any():
+        # Under a sheet of land, such as a scan, a ray can reach the sky round the sheet's edge.
+        is_covered = np.isfinite(first_hit(self._before, tops[is_roofed], _UP).distances)
+        if not is_buried.any() and not (len(is_covered) and is_covered.all()):
             return
         heights = np.nan_to_num(tops[:, 2] - find_ground(self._before).heights(tops[:, :2]), nan=np.inf)
-        if is_buried[is_roofed].all() and (heights[is_roofed] < -STEP_HEIGHT).all():
+        if (heights[is_roofed] < -STEP_HEIGHT).all():
             raise InputError(
                 f"it lies {-heights[is_roofed].max():.1f} m or more under the ground, so it would change "
                 "nothing. Check its z; or if the terrain holds a building that it replaces, use one without"
@@ -165,7 +185,7 @@ class Proposal:
             raise self._inside_error(inside[np.linalg.norm(inside - inside.mean(0), axis=1).argmin()])
 
     def _inside_error(self, position: Floats) -> InputError:
-        roof = first_hit(self._before, position, (0, 0, 1))
+        roof = first_hit(self._before, position, _UP)
         meshes, index = self._before.meshes, roof.meshes[0]
         name = roof.ids[0] or (meshes[index].name if 0 <= index < len(meshes) else "")
         building = f"the existing building '{name}'" if name else "an existing building"

@@ -364,8 +364,13 @@ class SunStudy:
         with about("target_height"):
             height = validate.number(0)(target_height)
         points = raise_points(self.scene, surface_points, height)
-        rises = self._proposal.rises(surface_points) if self._proposal else None
-        return self._hours_before_and_after(points, None, points, rises)
+        if not self._proposal:
+            return self._hours_before_and_after(points, None, points)
+        rises = self._proposal.rises(surface_points)
+        before, after = self._hours_before_and_after(points, None, points, rises)
+        assert after is not None
+        after[self._proposal.covers(surface_points + np.outer(rises, _UP))] = np.nan
+        return before, after
 
     def _hours_before_and_after(
         self, points: Floats, normals: Floats | None, probes: Floats, rises: Floats | None = None

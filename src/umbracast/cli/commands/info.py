@@ -39,13 +39,13 @@ def info(loader: SceneLoader) -> None:
 
 
 def _source_rows(scene: "uc.Scene") -> Iterator[Row]:
-    from umbracast.analysis.assumptions import model_notes
-    from umbracast.analysis.sampling import Grid
     from umbracast.io.axes.plain_model import PlainModel
 
     for model in scene.all_of(PlainModel):
         yield "Model", model.description
     if terrain := scene.terrain:
+        from umbracast.analysis.sampling import Grid
+
         rows, columns = terrain.heights.shape
         cell_size = Grid(terrain.transform, terrain.crs, terrain.heights).resolution
         lowest, highest = terrain.bounds[:, 2]
@@ -53,7 +53,7 @@ def _source_rows(scene: "uc.Scene") -> Iterator[Row]:
         yield "Terrain", f"{cells}, from {lowest:.6g} to {highest:.6g} m high"
         if terrain.note:
             yield "Note", terrain.note
-    yield from (("Note", note) for note in model_notes(scene))
+    yield from (("Note", note) for note in scene.model_notes())
 
 
 def _location_rows(scene: "uc.Scene") -> Iterator[Row]:

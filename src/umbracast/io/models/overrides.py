@@ -71,12 +71,20 @@ def _parse(options: Mapping[str, Any]) -> Iterator[_Override]:
             yield _Override(option, str(pattern).strip())
 
 
-def _whole_names(mesh: Mesh, model: Model | None) -> list[str]:
-    """The names that select all of a mesh."""
-    names = [mesh.name, mesh.material.name]
-    if model:
-        names += [model.name, model.source.file.name if model.source else ""]
+def _model_names(model: Model | None) -> list[str]:
+    """The names that select all of a model."""
+    names = [model.name, model.source.file.name if model.source else ""] if model else []
     return [name for name in names if name]
+
+
+def _mesh_names(mesh: Mesh, model: Model | None) -> list[str]:
+    """The names that select all of a mesh. One that has no name of its own is called after its file."""
+    own_name = "" if mesh.name in _model_names(model) else mesh.name
+    return [name for name in (own_name, mesh.material.name) if name]
+
+
+def _matches_any(pattern: re.Pattern[str], names: Iterable[str]) -> bool:
+    return any(pattern.match(name.casefold()) for name in names)
 
 
 def _find_matches(node: Mesh | Model, overrides: list[_Override]) -> list[_Match]:
@@ -87,6 +95,10 @@ def _find_matches(node: Mesh | Model, overrides: list[_Override]) -> list[_Match
         # Only * and ? are wildcards, since CAD programs put brackets in names.
         pattern = re.compile(fnmatch.translate(override.pattern.casefold().replace("[", "[[]")))
         masks = [_select(pattern, *placed) for placed in placed_meshes]
+        # A file is often called after one of its parts, and then the name means that part.
+        means_part = any(mask.any() for mask in masks) and override.pattern.strip("*")
+        if not means_part and isinstance(node, Model) and _matches_any(pattern, _model_names(node)):
+            masks = [np.full((1, 1), True)] * len(masks)
         count = sum(
             int(mask.sum()) * placed.mesh.triangle_count // mask.size
             for mask, placed in zip(masks, placed_meshes, strict=True)
@@ -98,13 +110,10 @@ def _find_matches(node: Mesh | Model, overrides: list[_Override]) -> list[_Match
 
 
 def _select(pattern: re.Pattern[str], mesh: Mesh, model: Model | None) -> NDArray[np.bool_]:
-    def matches(names: Iterable[str]) -> bool:
-        return any(pattern.match(name.casefold()) for name in names)
-
-    is_whole, parts = matches(_whole_names(mesh, model)), mesh.named_parts()
+    is_whole, parts = _matches_any(pattern, _mesh_names(mesh, model)), mesh.named_parts()
     if is_whole or parts is None:
         return np.full((1, 1), is_whole)
-    selected = [index for index in parts.used() if matches(parts.names[index])]
+    selected = [index for index in parts.used() if _matches_any(pattern, parts.names[index])]
     return np.isin(parts.indices, selected)
 
 
@@ -169,7 +178,7 @@ def _nearest_names(pattern: str, nodes: list[Mesh | Model]) -> str:
     """Advice that lists the names that are most like the pattern."""
     names: set[str] = set()
     for mesh, model in (placed for node in nodes for placed in placed_meshes_of(node)):
-        names.update(_whole_names(mesh, model))
+        names.update(_model_names(model), _mesh_names(mesh, model))
         if parts := mesh.named_parts():
             names.update(*(parts.names[index] for index in parts.used()))
     if not names:

@@ -14,6 +14,12 @@ _WIDER_THAN_ANY_ROOF = 400.0
 _LOWEST_HALL = 3.5
 #: Metres. A region that is this wide is taken for a site on less evidence than a narrower one.
 _SITE_WIDTH = 60.0
+#: Metres. The narrowest plot of land with a house on it.
+_PLOT_WIDTH = 14.0
+#: The least `bulge` of a gabled roof of ordinary pitch and of a barrel vault, and the most of a plane.
+_PITCHED_ROOF_BULGE = 0.05
+_VAULT_BULGE = 0.02
+_PLANE_BULGE = 0.005
 #: A sloping region with this many triangles has been modelled as a terrain. Most pitched roofs have fewer.
 _TERRAIN_TRIANGLES = 200
 
@@ -89,15 +95,28 @@ def _is_land_among_buildings(region: Region) -> bool:
     return is_upper_level and region.carries_building and region.is_flatter_than(8)
 
 
-def _is_lone_slope_land(region: Region) -> bool:
+def _is_lone_slope_land(region: Region) -> bool | None:
     """The rest of the scene stands on this sloping region, or there is no more."""
     is_terrain_mesh = region.triangle_count >= _TERRAIN_TRIANGLES
     if region.carried and is_terrain_mesh:
-        return region.width >= (_SITE_WIDTH / 3 if region.carries_building else _SITE_WIDTH / 2)
-    if region.carried:
-        return (region.carries_building and region.width >= _SITE_WIDTH) or region.is_flatter_than(8)
-    is_hall = not region.floats and region.base_ratio > 4  # It has walls, and a site around it.
-    return is_terrain_mesh and region.width >= _SITE_WIDTH and not is_hall
+        is_site = region.width >= (_SITE_WIDTH / 3 if region.carries_building else _SITE_WIDTH / 2)
+    elif region.carried:
+        is_site = (region.carries_building and region.width >= _SITE_WIDTH) or region.is_flatter_than(8)
+    else:
+        is_hall = not region.floats and region.base_ratio > 4  # It has walls, and a site around it.
+        is_site = is_terrain_mesh and region.width >= _SITE_WIDTH and not is_hall
+    return is_site or _is_sloping_plot(region, is_terrain_mesh)
+
+
+def _is_sloping_plot(region: Region, is_terrain_mesh: bool) -> bool | None:
+    """A single plot, cut out of a hillside, has the size and the shape of a building with a shed roof."""
+    if region.width < _PLOT_WIDTH or region.bulge > _PITCHED_ROOF_BULGE or not region.is_flatter_than(1.2):
+        return False
+    if region.over_void < 0.9:  # It stands on a backdrop, or else on its site.
+        return None if region.carries_building else False
+    if region.carries_building or (is_terrain_mesh and region.bulge < _VAULT_BULGE):
+        return True
+    return None if region.carried or abs(region.bulge) < _PLANE_BULGE else False
 
 
 def _is_lone_block_land(region: Region) -> bool | None:
@@ -108,8 +127,11 @@ def _is_lone_block_land(region: Region) -> bool | None:
         return region.is_flatter_than(2)
     if region.thickness < _LOWEST_HALL and region.is_flatter_than(20):
         return not region.floats
-    if not region.carried or not region.is_flatter_than(8):
+    if not region.carried:
         return False
+    if not region.is_flatter_than(8):
+        could_be_plot = region.over_void >= 0.9 and region.carries_building and region.is_flatter_than(4)
+        return None if could_be_plot else False
 
     # What is left is a wide block with something on it. A building's base is usually at z = 0.
     is_based_at_zero = abs(region.top - region.thickness) < 0.5

@@ -178,7 +178,7 @@ class GroundFilter:
         if (answer := is_land(region)) is None:
             raise InputError(
                 f"{name_of(int(self._triangles_of(members).argmax()))} is {region.width:.0f} m wide and "
-                f"{region.thickness:.3g} m high, with something on it, so it could be the ground or a "
+                f"{region.thickness:.3g} m high, and could be either the ground or a "
                 "building; name the ground with `ground=` as it loads or by a mesh's `is_ground`, or if "
                 "there is no land, give the `ground_level=`"
             )
