@@ -6,7 +6,7 @@ from typing import Any
 
 from umbracast.analysis.results.gridded import Feature, Rings
 from umbracast.core.arrays import Floats
-from umbracast.geo import geodesy
+from umbracast.geo import longitude
 from umbracast.io.files import PathLike, writing
 
 #: Decimal places of a coordinate. In degrees, the last is about a tenth of a millimetre.
@@ -32,15 +32,19 @@ def save_features(
 
 
 def _polygon_geometry(rings: Rings, crs: str | None) -> dict[str, Any]:
+    """The standard wants a polygon that crosses the antimeridian to be cut there."""
+    parts = [_oriented(part) for part in (longitude.lonlat_polygons(rings, crs) if crs else [rings])]
+    if len(parts) == 1:
+        return {"type": "Polygon", "coordinates": parts[0]}
+    return {"type": "MultiPolygon", "coordinates": parts}
+
+
+def _oriented(rings: Rings) -> list[Any]:
     """The standard wants the outer ring to run anticlockwise, and holes to run clockwise."""
-    coordinates = []
-    for index, ring in enumerate(rings):
-        lonlat = geodesy.reproject(ring, crs, geodesy.LONLAT)
-        is_outer = index == 0
-        if _is_anticlockwise(lonlat) != is_outer:
-            lonlat = lonlat[::-1]
-        coordinates.append(lonlat.round(_DECIMALS).tolist())
-    return {"type": "Polygon", "coordinates": coordinates}
+    turned = [
+        ring if _is_anticlockwise(ring) == (index == 0) else ring[::-1] for index, ring in enumerate(rings)
+    ]
+    return [ring.round(_DECIMALS).tolist() for ring in turned]
 
 
 def _is_anticlockwise(ring: Floats) -> bool:

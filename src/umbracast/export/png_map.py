@@ -21,7 +21,7 @@ from umbracast.analysis.sampling import Grid
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import warn
-from umbracast.geo import geodesy, geotransform
+from umbracast.geo import geodesy, geotransform, longitude
 from umbracast.io.files import PathLike, writing
 
 #: A grid with more cells than this along a side is decimated, since the page could not show them.
@@ -78,9 +78,7 @@ class _MapLayout:
     def __init__(self, grid: Grid, chart: Chart) -> None:
         self._grid = grid
         self._chart = chart
-        self._bounds = vecmath.bounding_box(
-            geotransform.corner_centres(grid.transform, grid.heights.shape, 0.5)
-        )
+        self._bounds = geotransform.extent(grid.transform, grid.heights.shape)
         cell_axes = grid.cell_axes()
         self._enu_from_crs = cell_axes @ np.linalg.inv(grid.transform[:, :2])
         self._metres_per_unit = np.linalg.norm(self._enu_from_crs, axis=0)
@@ -160,12 +158,16 @@ class _MapLayout:
     def _draw_annotations(self, axes: Axes) -> None:
         markers, outlines = self._chart.markers, self._chart.outlines
         if markers and len(markers.points):
-            _draw_markers(axes, markers)
-        for name, rings in outlines:
+            _draw_markers(axes, markers._replace(points=self._on_map(markers.points)))
+        for name, given_rings in outlines:
+            rings = [self._on_map(ring) for ring in given_rings]
             for ring in rings:
                 axes.plot(*ring.T, color="black", linewidth=1, path_effects=_HALO)
             if len(outlines) <= _MAX_LABELS:
                 _draw_label(axes, name, vecmath.bounding_box(rings[0]).mean(0))
+
+    def _on_map(self, points: Floats) -> Floats:
+        return longitude.wrap(points, self._grid.crs, self._bounds[:, 0].mean())
 
     def _draw_legend(self, axes: Axes, panel: Panel) -> None:
         entries = {label: panel.colors[index].tolist() for index, label in panel.labels.items()}

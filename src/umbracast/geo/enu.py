@@ -14,7 +14,7 @@ import numpy as np
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import about
-from umbracast.geo import geodesy, georeferencing, terrain_mesh
+from umbracast.geo import geodesy, georeferencing, longitude, terrain_mesh
 from umbracast.geo.reprojection import reproject_mesh, reproject_viewpoint
 from umbracast.geo.terrain import Terrain
 from umbracast.scene.lights import DirectionalLight, Light
@@ -50,6 +50,7 @@ class EnuFrame:
         self._enu_from_crs: Floats = np.eye(2)
         self._drop_per_square_metre = 0.0
         self._width = 0.0
+        self._wraps = False
         if scene.crs and (boxes := scene.layer_bounds()):
             scene.cached(
                 "layers_checked",
@@ -62,6 +63,8 @@ class EnuFrame:
             self._enu_from_crs = geodesy.enu_jacobian(scene.crs, *self._origin)
             extent = np.ptp(vecmath.bounding_box(np.stack(list(boxes.values()))), axis=0)[:2]
             self._width = float((extent * self.metres_per_unit).max())
+            # In a scene that goes right round the globe, wrapping would tear what lies on the seam.
+            self._wraps = extent[0] < (longitude.period(scene.crs) or 0)
             if scene.terrain or self._width > _MAX_FLAT_EXTENT:
                 self._drop_per_square_metre = geodesy.curvature_drop(self._curvature)
         self._cache_key = self.crs, *self._origin, self._drop_per_square_metre
@@ -81,6 +84,8 @@ class EnuFrame:
         if not self.crs:
             return positions
         points = np.array(positions, float)
+        if self._wraps:
+            points = longitude.wrap(points, self.crs, self._origin[0])
         x = points[..., 0] - self._origin[0]
         y = points[..., 1] - self._origin[1]
         _write_product(self._enu_from_crs, x, y, points)
@@ -195,7 +200,8 @@ class EnuFrame:
             )
             for viewpoint in viewpoints
         ]
-        lines = terrain_mesh.select_grid_lines(terrain, np.reshape(viewpoint_xy, (-1, 2)))
+        xy = longitude.wrap(np.reshape(viewpoint_xy, (-1, 2)), terrain.crs, terrain.bounds[:, 0].mean())
+        lines = terrain_mesh.select_grid_lines(terrain, xy)
         key = terrain.version, self._cache_key, lines
         mesh = terrain.cached(
             "display_mesh", key, lambda: terrain_mesh.display_mesh(terrain, lines, self._terrain_to_enu)
@@ -248,7 +254,7 @@ def to_metric_crs(scene: Scene) -> Scene:
     center = scene.bounds.mean(0)[:2]
     if geodesy.is_metric(scene.crs, *center):
         return scene
-    crs = geodesy.as_crs(geodesy.local_crs(*geodesy.reproject(center, scene.crs, geodesy.LONLAT)))
+    crs = geodesy.as_crs(geodesy.local_crs(*longitude.to_lonlat(center, scene.crs)))
     enu = EnuFrame(scene)
 
     def convert(points: Floats) -> Floats:

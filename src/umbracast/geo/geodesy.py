@@ -5,6 +5,7 @@ None stands for plain metres with no location. Coordinates always have x, or lon
 """
 
 import functools
+import math
 import re
 from typing import Any
 
@@ -21,6 +22,8 @@ EARTH_RADIUS = 6_378_137.0
 CURVATURE_COEFFICIENT = 6 / 7
 #: How far a CRS's scale may be from 1 for its units to count as metres. UTM stays well within this.
 _METRIC_TOLERANCE = 0.005
+#: Degrees. A pole has no east, so the axes there are taken from this far short of it.
+_POLE_MARGIN = 0.01
 
 
 def curvature_drop(curvature: float) -> float:
@@ -29,7 +32,7 @@ def curvature_drop(curvature: float) -> float:
 
 
 @functools.lru_cache(64)
-def _parse_crs(text: str) -> Any:
+def parse_crs(text: str) -> Any:
     """Returns the `pyproj.CRS` for a code, WKT or a PROJ string."""
     import pyproj
 
@@ -41,7 +44,7 @@ def _parse_crs(text: str) -> Any:
 
 @functools.lru_cache(64)
 def _horizontal_crs(text: str) -> str | None:
-    crs = _parse_crs(text).to_2d()
+    crs = parse_crs(text).to_2d()
     if crs.is_geocentric:
         raise InputError(f"{crs.name} is Earth-centred; only 3D Tiles are read in such a CRS")
     if not (crs.is_projected or crs.is_geographic):
@@ -61,13 +64,13 @@ def as_crs(value: object) -> str | None:
 
 def crs_name(crs: str) -> str:
     """Returns a CRS's name for use in messages, preceded by its code if it has one."""
-    name = str(_parse_crs(crs).name)
+    name = str(parse_crs(crs).name)
     return f"{crs}, {name}" if re.fullmatch(r"\w+:\w+", crs) else name
 
 
 def is_geographic(crs: str | None) -> bool:
     """Whether coordinates in the CRS are longitudes and latitudes."""
-    return bool(crs and _parse_crs(crs).is_geographic)
+    return bool(crs and parse_crs(crs).is_geographic)
 
 
 def height_unit(crs: object) -> float:
@@ -75,7 +78,7 @@ def height_unit(crs: object) -> float:
 
     With no vertical axis, a projected CRS is taken to use its horizontal unit, and a geographic one metres.
     """
-    parsed = _parse_crs(str(crs))
+    parsed = parse_crs(str(crs))
     if parsed.is_geographic and len(parsed.axis_info) < 3:
         return 1.0
     axis = parsed.axis_info[-1]
@@ -97,7 +100,7 @@ def check_not_degrees(box: Floats, feature_size: float) -> None:
 
 def vertical_datum(crs: object) -> str:
     """Returns "ellipsoid" for a CRS with ellipsoidal heights, and "sea" for any other."""
-    parsed = _parse_crs(str(crs))
+    parsed = parse_crs(str(crs))
     return "ellipsoid" if len(parsed.axis_info) == 3 and not parsed.is_compound else "sea"
 
 
@@ -110,7 +113,7 @@ def local_crs(longitude: float, latitude: float) -> str:
 
     conversion = TransverseMercatorConversion(latitude, longitude)
     name = f"Metres from {longitude:.6f}, {latitude:.6f}"
-    return str(ProjectedCRS(conversion, name, geodetic_crs=_parse_crs(LONLAT)).to_wkt())
+    return str(ProjectedCRS(conversion, name, geodetic_crs=parse_crs(LONLAT)).to_wkt())
 
 
 @functools.lru_cache(64)
@@ -118,7 +121,7 @@ def _transformer(source: str, target: str) -> Any:
     import pyproj
 
     try:
-        return pyproj.Transformer.from_crs(_parse_crs(source), _parse_crs(target), always_xy=True)
+        return pyproj.Transformer.from_crs(parse_crs(source), parse_crs(target), always_xy=True)
     except pyproj.exceptions.ProjError:
         raise InputError(
             f"there is no transformation from {crs_name(source)} to {crs_name(target)}"
@@ -161,12 +164,14 @@ def enu_jacobian(crs: str | None, x: float, y: float) -> Floats:
     if crs is None:
         return np.eye(2)
     step = 1e-4 if is_geographic(crs) else 10.0  # Either is about 10 m.
+    if is_geographic(crs) and abs(abs(y) - 90) < _POLE_MARGIN:
+        y = math.copysign(90 - _POLE_MARGIN, y)
     stencil = np.add((x, y), step * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)]))
     longitudes, latitudes = reproject(stencil, crs, LONLAT).T
     if np.abs(latitudes).max() > 90:
         raise _invalid_position_error(x, y, crs)
     starts = np.full(4, longitudes[0]), np.full(4, latitudes[0])
-    azimuths, _, lengths = _parse_crs(LONLAT).get_geod().inv(*starts, longitudes[1:], latitudes[1:])
+    azimuths, _, lengths = parse_crs(LONLAT).get_geod().inv(*starts, longitudes[1:], latitudes[1:])
     if not lengths.min() > 1e-3:
         raise _invalid_position_error(x, y, crs)
     offsets = vecmath.direction_from_angles(azimuths, 0)[:, :2] * lengths[:, None]

@@ -1,13 +1,13 @@
 """Brings each of a scene's layers into its CRS, and refuses layers that do not belong together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
-from umbracast.geo import geodesy
+from umbracast.geo import geodesy, longitude
 from umbracast.geo.reprojection import reproject_mesh
 from umbracast.geo.terrain import Terrain
 from umbracast.scene.meshes.mesh import Mesh
@@ -20,25 +20,49 @@ _MAX_GAP = 2000.0
 _MAX_SEAM = 0.02
 
 
-def placed_in_crs(node: Mesh | Model, crs: str | None) -> list[PlacedMesh]:
-    """The node's meshes in the scene's `crs`. Those that need converting are replaced by cached copies."""
+def central_x(items: Iterable[object], crs: str | None) -> float:
+    """The x about which a scene's longitudes wrap: its terrain's middle, or else its first layer's."""
+    if not longitude.period(crs):
+        return 0.0
+    layers = [item for item in items if isinstance(item, Layer)]
+    for layer in sorted(layers, key=lambda each: (not isinstance(each, Terrain), not each.crs)):
+        if isinstance(layer, Terrain):
+            return longitude.middle_x(layer.bounds, layer.crs, crs)
+        if placed := placed_meshes_of(layer):
+            with about(layer.name or type(layer).__name__):
+                return longitude.middle_x(_footprint(layer, placed), layer.crs, crs)
+    return 0.0
+
+
+def _footprint(node: Mesh | Model, placed: list[PlacedMesh]) -> Floats:
+    """Points that show where on the map a node lies."""
+    return node.translation if not node.crs and node.translation[:2].any() else mesh_bounds(placed)
+
+
+def placed_in_crs(node: Mesh | Model, crs: str | None, near: float | None = None) -> list[PlacedMesh]:
+    """The node's meshes in the scene's `crs`, on the side of the antimeridian that the x `near` is on.
+
+    Those that need converting are replaced by cached copies.
+    """
     own = placed_meshes_of(node)
-    if not (crs or node.crs):
+    if not (own and (crs or node.crs)):
         return own
     x, y, _ = node.translation
     with about(node.name or type(node).__name__):
         # In degrees or feet, a plain mesh's translation is a position, while its size is still metres.
         needs_scaling = not node.crs and (x or y) and not geodesy.is_metric(crs, x, y)
-        if not needs_scaling and node.crs in (None, crs):
+        middle = longitude.middle_x(_footprint(node, own), node.crs, crs) if longitude.period(crs) else 0.0
+        shift = 0.0 if near is None else longitude.turns_toward(middle, near, crs)
+        if not (needs_scaling or shift) and node.crs in (None, crs):
             return own
 
         def convert(points: Floats) -> Floats:
             if not needs_scaling:
-                return geodesy.reproject(points, node.crs, crs)
+                return longitude.reproject_near(points, node.crs, crs, middle + shift)
             offsets = (points[..., :2] - (x, y)) @ np.linalg.inv(geodesy.enu_jacobian(crs, x, y)).T
-            return np.concatenate([offsets + np.array([x, y]), points[..., 2:]], -1)
+            return np.concatenate([offsets + np.array([x + shift, y]), points[..., 2:]], -1)
 
-        key = crs, *(placed.state for placed in own)
+        key = crs, shift, *(placed.state for placed in own)
         return node.cached("in_crs", key, lambda: [PlacedMesh(reproject_mesh(each, convert)) for each in own])
 
 
@@ -49,7 +73,8 @@ def mesh_bounds(placed_meshes: Sequence[PlacedMesh]) -> Floats:
 
 def terrain_bounds(terrain: Terrain, crs: str | None) -> Floats:
     """The terrain's bounding box (2, 3) in the scene's `crs`."""
-    return vecmath.bounding_box(geodesy.reproject(vecmath.box_corners(terrain.bounds), terrain.crs, crs))
+    corners = vecmath.box_corners(terrain.bounds)
+    return vecmath.bounding_box(longitude.reproject_whole(corners, terrain.crs, crs, None))
 
 
 def check_layers(boxes: dict[Layer, Floats], crs: str) -> None:

@@ -7,7 +7,7 @@ and row 0 are the outer corner of the first cell, so that cell's centre is at (0
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.core import validate
+from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 
@@ -43,6 +43,16 @@ def corner_centres(transform: Floats, shape: tuple[int, ...], margin: float = 0)
     """Returns the centres (2, 2, 2) of a raster's four corner cells, moved outwards by `margin` cells."""
     rows, columns = ([-margin, side - 1 + margin] for side in shape)
     return cell_centres(transform, np.reshape(rows, (2, 1)), columns)
+
+
+def extent(transform: Floats, shape: tuple[int, ...]) -> Floats:
+    """Returns the box (2, 2) around a raster, out to the edges of its cells."""
+    return vecmath.bounding_box(corner_centres(transform, shape, 0.5))
+
+
+def shifted(transform: Floats, x: float) -> Floats:
+    """Returns the geotransform of the same raster, moved along x."""
+    return np.asarray(transform + np.array([(0, 0, x), (0, 0, 0)]))
 
 
 def rectangle_corners(box: Floats) -> Floats:

@@ -11,7 +11,7 @@ from umbracast.core.arrays import Floats, Pixels
 from umbracast.core.color import as_image
 from umbracast.core.tracking import Tracked, Validated
 from umbracast.errors import InputError
-from umbracast.geo import geodesy, geotransform
+from umbracast.geo import geodesy, geotransform, longitude
 
 
 def _as_raster(value: object) -> Floats:
@@ -53,7 +53,7 @@ class Terrain(Tracked):
     name : str, default ""
         A label for messages and reports.
     note : str, default ""
-        What `load_terrain` took for buildings and for trees, in words. Every result records it.
+        What `load_terrain` took for ground, buildings and trees, in words. Every result records it.
     source : dict, optional
         The arguments with which `load_terrain` made this terrain, so that `save_scene` can refer to the
         file. Changing any field other than `name` resets it to None.
@@ -164,7 +164,7 @@ class Terrain(Tracked):
         heights = self.heights
         if top:
             heights = self.surface if canopy else self.built_surface
-        cells = geotransform.rowcol_at(self.transform, xy)
+        cells = geotransform.rowcol_at(self.transform, longitude.wrap(xy, self.crs, self.bounds[:, 0].mean()))
         last = np.subtract(heights.shape, 1)
         inside = ((cells >= -0.5) & (cells <= last + 0.5)).all(1) | beyond
         cells = cells.clip(0, last)

@@ -7,7 +7,7 @@ import numpy as np
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError
-from umbracast.geo import geodesy
+from umbracast.geo import geodesy, georeferencing, longitude
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
 from umbracast.raycast.scene_bvh import physical_bvh
@@ -69,10 +69,11 @@ def clamp_to_ground(scene: Scene, positions: Floats, what: str, *, top: bool = F
 
 def place_observers(scene: Scene, observers: list[Observer]) -> list[Observer]:
     """The observers in the scene's CRS, each with a z. Those that this changes are copied."""
-    placed = [copy.copy(each) if each.is_clamped or each.crs else each for each in observers]
+    wraps, near = longitude.period(scene.crs), georeferencing.central_x(scene.items, scene.crs)
+    placed = [copy.copy(each) if each.is_clamped or each.crs or wraps else each for each in observers]
     for each in placed:
-        if each.crs:
-            each.position = geodesy.reproject(each.position, each.crs, scene.crs)
+        if each.crs or wraps:
+            each.position = longitude.reproject_near(each.position, each.crs, scene.crs, near)
             each.crs = None
     if clamped := [each for each in placed if each.is_clamped]:
         xy = np.array([each.position for each in clamped])
@@ -88,6 +89,7 @@ def check_near_scene(scene: Scene, positions: Floats, what: str) -> None:
         return
     (low, high), metres_per_unit = scene.bounds[:, :2], EnuFrame(scene).metres_per_unit
     margin = max(_MAX_DISTANCE, 10 * float(((high - low) * metres_per_unit).max())) / metres_per_unit
+    positions = longitude.wrap(positions, scene.crs, (low[0] + high[0]) / 2)
     box = vecmath.bounding_box(positions[:, :2])
     if (box[0] < low - margin).any() or (box[1] > high + margin).any():
         offsets = np.abs(positions[:, :2] - (low + high) / 2) * metres_per_unit

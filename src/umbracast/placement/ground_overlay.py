@@ -8,7 +8,7 @@ import numpy as np
 from umbracast.core.arrays import Floats, Integers
 from umbracast.core.color import Color, as_color, rgba_bytes
 from umbracast.errors import InputError
-from umbracast.geo import geodesy, geotransform, terrain_mesh
+from umbracast.geo import geotransform, longitude, terrain_mesh
 from umbracast.geo.terrain import Terrain
 from umbracast.placement.interpolation import HeightField
 from umbracast.scene.meshes import primitives
@@ -45,7 +45,7 @@ def terrain_patch(terrain: Terrain, crs: str | None) -> Patch:
     xy = geotransform.cell_centres(terrain.transform, rows[:, None], columns)
     vertices = np.dstack([xy, np.nan_to_num(heights, nan=terrain.bounds[0, 2])]).reshape(-1, 3)
     faces = geotransform.triangulate_heights(heights)
-    return Patch(geodesy.reproject(vertices, terrain.crs or crs, crs), faces)
+    return Patch(longitude.reproject_whole(vertices, terrain.crs, crs, None), faces)
 
 
 def assumed_patch(heights: HeightField, bounds: Floats) -> Patch:

@@ -17,7 +17,7 @@ from umbracast.analysis.viewshed.targets import all_have_limits, lift_onto_faces
 from umbracast.core import vecmath
 from umbracast.core.arrays import Cells, Floats, Integers
 from umbracast.errors import InputError
-from umbracast.geo import geodesy, geotransform
+from umbracast.geo import geodesy, geotransform, longitude
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.reprojection import reproject_viewpoint
 from umbracast.placement import clamping, enclosure
@@ -46,6 +46,9 @@ _HEIGHT_TOLERANCE = 0.01
 _FIRST_HEIGHT = 0.25
 #: Metres. A target that a mesh still hides at this height is taken never to be seen.
 _MAX_HEIGHT = 20_000.0
+#: Beyond this latitude, an eye on a grid in degrees may look only this fraction of its way to the pole.
+_POLAR_LATITUDE = 85
+_MAX_POLAR_REACH = 0.1
 
 
 class TerrainViewshed:
@@ -60,6 +63,7 @@ class TerrainViewshed:
         assert terrain
         self._scene = scene
         self._terrain = terrain
+        self._middle_x = float(terrain.bounds[:, 0].mean())
         self._enu = EnuFrame(scene, curvature)
         self._curvature = curvature
         heights = terrain.surface if top else terrain.built_surface
@@ -85,7 +89,7 @@ class TerrainViewshed:
 
     def to_grid_crs(self, positions: Floats) -> Floats:
         """Convert positions from the scene's CRS to the terrain's."""
-        return geodesy.reproject(positions, self._scene.crs, self._full_grid.crs)
+        return longitude.reproject_near(positions, self._scene.crs, self._full_grid.crs, self._middle_x)
 
     def count_observers(
         self, viewpoints: list[Viewpoint], target_height: float, cluster: Cluster | None
@@ -147,7 +151,9 @@ class TerrainViewshed:
 
     def _window_of(self, box: Floats) -> _Window:
         """Return the cells that a bounding box in the scene's CRS covers."""
-        corners = self.to_grid_crs(geotransform.rectangle_corners(box))
+        corners = longitude.reproject_whole(
+            geotransform.rectangle_corners(box), self._scene.crs, self._full_grid.crs, self._middle_x
+        )
         return geotransform.window(
             self._full_grid.transform, self._full_grid.heights.shape, vecmath.bounding_box(corners)
         )
@@ -194,12 +200,14 @@ class TerrainViewshed:
         self, observer: Observer, target_height: float, out: Integers | Floats, out_of_range: _OutOfRange
     ) -> None:
         """Add 1 to each cell of `out` that is seen or, if it holds floats, lower it to the height needed."""
+        on_grid = reproject_viewpoint(observer, self.to_grid_crs)
+        self._check_clear_of_pole(on_grid)
         # The sweep takes the field of view about the origin, so the eye is moved there.
         at_origin = reproject_viewpoint(observer, lambda _: np.array([0, 0, -observer.eye_height]))
         sweep_terrain(
             self._terrain,
             self._full_grid.crs,
-            reproject_viewpoint(observer, self.to_grid_crs),
+            on_grid,
             pack_field_of_view(at_origin),
             self._curvature,
             self._targets,
@@ -207,6 +215,20 @@ class TerrainViewshed:
             out,
             out_of_range,
         )
+
+    def _check_clear_of_pole(self, observer: Observer) -> None:
+        """The sweep takes sight lines to be straight on the grid, which in degrees fails near a pole."""
+        latitude = observer.eye[1]
+        if not geodesy.is_geographic(self._full_grid.crs) or abs(latitude) < _POLAR_LATITUDE:
+            return
+        reach = np.abs(self._terrain.bounds[:, 1] - latitude).max()
+        if observer.range:
+            reach = min(reach, np.degrees(observer.range / geodesy.EARTH_RADIUS))
+        if reach > _MAX_POLAR_REACH * (90 - abs(latitude)):
+            raise InputError(
+                f"the observer at latitude {latitude:.9g} is too near the pole for a terrain in degrees; "
+                f"reproject the raster to a polar CRS, such as EPSG:{3413 if latitude > 0 else 3031}"
+            )
 
     def _clears_meshes(self, observer: Observer, points: Floats) -> NDArray[np.bool_]:
         """Return whether each point, in the terrain's CRS, would be seen if only the meshes blocked."""

@@ -1,46 +1,22 @@
-"""Reads a terrain from digital elevation models (DEMs), in any raster format that GDAL opens."""
+"""Loads a terrain from elevation rasters or lidar, with its buildings, its trees and a draped image."""
 
-import math
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
-from rasterio.enums import MaskFlags
-from rasterio.warp import transform_bounds
 
 from umbracast.core import validate
-from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about
-from umbracast.geo import geodesy, geotransform
+from umbracast.geo import geodesy
 from umbracast.geo.terrain import Terrain
 from umbracast.io.files import PathLike, Paths, paths_of
 from umbracast.io.geo.raster import resampling
 from umbracast.io.geo.raster.canopy import Verdict, classify
+from umbracast.io.geo.raster.dem import ReadOptions, read_dem
 from umbracast.io.geo.raster.imagery import read_terrain_image
-from umbracast.io.geo.raster.nodata import MAX_MAGNITUDE, mark_undeclared_holes
 from umbracast.io.geo.raster.raster_files import open_raster
 from umbracast.io.units import metres_in
-
-#: The parts of a band's unit that name no length, such as the "a.s.l." of "m a.s.l.".
-_NOT_A_UNIT = re.compile(r"\s+(a\.?m?\.?s\.?l|above)\b.*|unknown|none")
-
-
-@dataclass(frozen=True)
-class _ReadOptions:
-    """The options of `load_terrain` that apply to each raster."""
-
-    #: The lower and upper corners (2, 2) of the area to keep, or None to keep everything.
-    crop: Floats | None
-    #: The CRS of `crop`, or None if it is in each raster's own.
-    crop_crs: str | None
-    #: The metres in one unit of height, or None to take that from the file.
-    height_unit: float | None
-    #: The CRS of a file that names none.
-    default_crs: object
-    nodata: float | None
 
 
 def load_terrain(
@@ -76,6 +52,7 @@ def load_terrain(
         A picture to drape over the terrain. One with no georeference is stretched to fit.
     crop : array_like, shape (4,), optional
         West, south, east and north, in the raster's CRS. Cells whose centres lie outside are left out.
+        Across the antimeridian, give longitudes such as 179 and -179, or 179 and 181.
     nodata : float, optional
         A further stored value that marks holes. The file's own always does, and so do usual ones such as
         -9999, except where the ground around runs smoothly up to them.
@@ -103,9 +80,8 @@ def load_terrain(
         geodesy.as_crs(crs)
     if not tile_files:
         raise InputError("there is no raster to load")
-    options = _ReadOptions(crop=box, crop_crs=None, height_unit=height_unit, default_crs=crs, nodata=nodata)
-    tiles = list(_read_rasters(tile_files, options).values())
-    terrain = resampling.mosaic(tiles) if len(tiles) > 1 else tiles[0]
+    options = ReadOptions(crop=box, crop_crs=None, height_unit=height_unit, default_crs=crs, nodata=nodata)
+    terrain = resampling.mosaic(list(_read_rasters(tile_files, options).values()))
     if any(layer_files.values()):
         terrain = _add_layers(terrain, layer_files, replace(options, crop_crs=terrain.crs))
     if image is not None:
@@ -128,7 +104,7 @@ def load_terrain(
     return terrain
 
 
-def _add_layers(ground: Terrain, files: dict[str, list[Path]], options: _ReadOptions) -> Terrain:
+def _add_layers(ground: Terrain, files: dict[str, list[Path]], options: ReadOptions) -> Terrain:
     """Stands rasters, listed under their options' names, on the ground, and notes what each was taken for."""
     given: dict[Path, Verdict] = {}
     for option in "buildings", "canopy":
@@ -155,88 +131,11 @@ def _read_metadata(path: Path) -> list[str]:
         return [raster.descriptions[0] or "", *raster.tags().values(), *raster.tags(1).values()]
 
 
-def _read_rasters(files: list[Path], options: _ReadOptions) -> dict[Path, Terrain]:
+def _read_rasters(files: list[Path], options: ReadOptions) -> dict[Path, Terrain]:
     """Reads those of the files that overlap the crop. It is an error if none does."""
-    rasters = {file: terrain for file in files if (terrain := _read_raster(file, options))}
+    rasters = {file: terrain for file in files if (terrain := read_dem(file, options))}
     if not rasters:
         with open_raster(files[0]) as raster:
             extent = ", ".join(f"{edge:.9g}" for edge in raster.bounds)
             raise InputError(f"`crop=` leaves nothing of it; it spans {extent}")
     return rasters
-
-
-def _read_raster(path: Path, options: _ReadOptions) -> Terrain | None:
-    """Reads one raster as heights in metres. Returns None if the crop leaves fewer than 2 × 2 cells."""
-    with open_raster(path) as raster:
-        _check_holds_heights(raster)
-        # This CRS may have a vertical part, which `as_crs` drops.
-        full_crs = raster.crs.to_wkt() if raster.crs else options.default_crs
-        crs = geodesy.as_crs(full_crs)
-        transform = _cell_transform(raster, full_crs)
-        shape = raster.shape
-        window = None
-        if options.crop is not None:
-            box = options.crop
-            if options.crop_crs and crs:
-                box = np.reshape(transform_bounds(options.crop_crs, crs, *box.flat), (2, 2))
-            rows, columns = geotransform.window(transform, raster.shape, box)
-            shape = rows.stop - rows.start, columns.stop - columns.start
-            if min(shape) < 2:
-                return None
-            transform = geotransform.window_transform(transform, rows, columns)
-            window = (rows.start, rows.stop), (columns.start, columns.stop)
-        heights = resampling.allocate_cells(shape)
-        raster.read(1, out=heights, window=window)
-        _mark_holes(heights, raster, window, options.nodata)
-        unit = options.height_unit or _band_unit(raster.units[0], full_crs)
-        scale = raster.scales[0] * unit
-        offset = raster.offsets[0] * unit
-        if scale != 1 or offset != 0:
-            heights *= scale
-            heights += offset
-        heights.flags.writeable = False  # The terrain shares a read-only array, and would copy any other.
-        datum = geodesy.vertical_datum(full_crs) if full_crs else "sea"
-        return Terrain(heights, transform, crs=crs, datum=datum, name=path.stem)
-
-
-def _check_holds_heights(raster: Any) -> None:
-    if not raster.count:
-        raise InputError("it has no band of heights")
-    if raster.count >= 3 and raster.dtypes[0] == "uint8":
-        raise InputError("this holds a picture, not heights; drape it on a terrain with `image=`")
-    if raster.transform.is_identity:
-        raise InputError("it does not say where its cells are, or how large; give it a world file")
-
-
-def _cell_transform(raster: Any, full_crs: object) -> Floats:
-    """Returns the geotransform (2, 3), with a local grid in metres and longitudes past 180° wrapped."""
-    crs = geodesy.as_crs(full_crs)
-    transform = geotransform.as_transform(raster.transform)
-    if not full_crs:
-        geodesy.check_not_degrees(np.reshape(raster.bounds, (2, 2)), max(raster.res))
-    elif not crs:  # This is an engineering CRS, which has a unit but no place on the Earth.
-        transform = transform * geodesy.height_unit(full_crs)
-    elif geodesy.is_geographic(crs) and raster.bounds.left >= 180:
-        transform = transform - np.array([[0, 0, 360], [0, 0, 0]])
-    return transform
-
-
-def _mark_holes(heights: Floats, raster: Any, window: Any, nodata: float | None) -> None:
-    """Sets masked cells and nodata values to NaN, in place. The heights must not have been scaled yet."""
-    has_mask_band = not {MaskFlags.nodata, MaskFlags.all_valid} & set(raster.mask_flag_enums[0])
-    if has_mask_band:
-        heights[raster.read_masks(1, window=window) == 0] = np.nan
-    for value in raster.nodata, validate.optional(validate.finite)(nodata):
-        if value is not None and abs(value) < MAX_MAGNITUDE:
-            heights[heights == np.float32(value)] = np.nan
-    mark_undeclared_holes(heights)
-
-
-def _band_unit(unit_name: str | None, full_crs: object) -> float:
-    """Returns the metres upwards in one unit of the band. It is negative if the CRS measures depth."""
-    crs_unit = geodesy.height_unit(full_crs) if full_crs else 1.0
-    unit_name = _NOT_A_UNIT.sub("", (unit_name or "").lower()).strip()
-    if not unit_name:
-        return crs_unit
-    with about("give the unit of its heights with `units=`"):
-        return math.copysign(metres_in(unit_name), crs_unit)

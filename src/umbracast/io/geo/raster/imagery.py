@@ -5,64 +5,110 @@ from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import Resampling
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp, Resampling
 from rasterio.vrt import WarpedVRT
 
-from umbracast.core.arrays import Pixels
+from umbracast.core.arrays import Floats, Pixels
 from umbracast.core.color import as_image
 from umbracast.errors import InputError
+from umbracast.geo import geodesy, geotransform
 from umbracast.geo.terrain import Terrain
 from umbracast.io.geo.raster.raster_files import open_raster
-from umbracast.io.geo.raster.resampling import PLACEHOLDER_CRS
-from umbracast.io.images import load_image
+from umbracast.io.geo.raster.resampling import PLACEHOLDER_CRS, placements
+from umbracast.io.images import flatten_alpha, load_image, to_display
 
 #: The pixels along the longer side of a warped image.
 _TEXTURE_SIZE = 4096
-#: The light grey of the terrain where the image does not reach.
-_FILL_COLOR = np.full(3, 200, np.uint8)
-#: In an image of more than 8 bits, this percentile of the values becomes white, so glints do not dim it.
-_WHITE_PERCENTILE = 99
+#: The light grey of the terrain where the image is transparent, or does not reach.
+_FILL_COLOR = "#c8c8c8"
+_PRIMARIES = "red", "green", "blue"
 
 
 def read_terrain_image(path: Path, terrain: Terrain) -> Pixels:
-    """Returns an RGBA image that spans the terrain's cells.
+    """Returns an opaque RGBA image that spans the terrain's cells.
 
-    A georeferenced image is warped onto them. Any other is returned as it is, to be stretched over them.
+    A georeferenced image is warped onto them. Any other is left to be stretched over them, north side up.
     """
     with open_raster(path) as raster:
-        if not raster.transform.is_identity:
-            return _warp_onto(raster, terrain)
-    return load_image(path)
+        image = None if raster.transform.is_identity else _warp_onto(raster, terrain)
+    if image is None:
+        image = _in_cell_order(load_image(path), terrain.transform)
+    return as_image(flatten_alpha(image, _FILL_COLOR))
+
+
+def _in_cell_order(image: Pixels, transform: Floats) -> Pixels:
+    """Turns a north-up image to match a raster whose rows or columns may run some other way."""
+    (x_per_column, x_per_row), (y_per_column, y_per_row) = transform[:, :2]
+    if abs(x_per_column * y_per_row) >= abs(x_per_row * y_per_column):
+        return image[:: -1 if y_per_row > 0 else 1, :: -1 if x_per_column < 0 else 1]
+    return image[:: -1 if y_per_column > 0 else 1, :: -1 if x_per_row < 0 else 1].swapaxes(0, 1)
 
 
 def _warp_onto(raster: Any, terrain: Terrain) -> Pixels:
     rows, columns = terrain.heights.shape
     scale = _TEXTURE_SIZE / max(rows, columns)
-    height = max(round(rows * scale), 1)
-    width = max(round(columns * scale), 1)
-    transform = terrain.transform * (columns / width, rows / height, 1)
-    crs = terrain.crs or raster.crs or PLACEHOLDER_CRS
-    has_palette = raster.colorinterp[0].name == "palette"
-    has_alpha = raster.colorinterp[-1].name == "alpha"
+    shape = max(round(rows * scale), 1), max(round(columns * scale), 1)
+    transform = terrain.transform * (columns / shape[1], rows / shape[0], 1)
+    own_crs = geodesy.as_crs(raster.crs and raster.crs.to_wkt())
+    crs = terrain.crs or own_crs or PLACEHOLDER_CRS
+    own_crs = own_crs or crs
+    first, *others = (
+        _warp(raster, placed, own_crs, transform, shape, crs)
+        for placed in placements(
+            geotransform.as_transform(raster.transform), raster.shape, own_crs, transform, shape, crs
+        )
+    )
+    values, opacity = first
+    for other_values, other_opacity in others:
+        np.copyto(values, other_values, where=(other_opacity > opacity)[..., None])
+        opacity = np.maximum(opacity, other_opacity)
+    if not opacity.any():
+        raise InputError("the picture does not overlap the terrain")
+    if _has_palette(raster):
+        palette = np.array(list(raster.colormap(1).values()), np.uint8)
+        image = palette.take(values[..., 0], 0, mode="clip")
+    else:
+        image = to_display(values, opacity > 0).copy()
+    np.minimum(image[..., 3], opacity, out=image[..., 3])
+    return image
+
+
+def _warp(
+    raster: Any, own_transform: Any, own_crs: str, transform: Floats, shape: tuple[int, int], crs: str
+) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Returns the grey or RGB samples (height, width, bands) on another grid, and their opacity to 255."""
+    has_alpha = ColorInterp.alpha in raster.colorinterp
     with WarpedVRT(
         raster,
-        src_crs=raster.crs or crs,
+        src_transform=own_transform,
+        src_crs=own_crs,
         crs=crs,
         transform=rasterio.Affine(*transform.flat),
-        width=width,
-        height=height,
-        resampling=Resampling.nearest if has_palette else Resampling.bilinear,
+        width=shape[1],
+        height=shape[0],
+        resampling=Resampling.nearest if _has_palette(raster) else Resampling.bilinear,
         add_alpha=not has_alpha,
     ) as warped:
-        color_bands = [1, 2, 3] if raster.count >= 3 else [1]
-        image = np.dstack(list(warped.read(color_bands)))
-        is_covered = warped.read(warped.count) > 0  # The last band is alpha.
-    if not is_covered.any():
-        raise InputError("the picture does not overlap the terrain")
-    if has_palette:
-        palette = np.array(list(raster.colormap(1).values()), np.uint8)
-        image = palette[image[..., 0], :3]
-    elif image.dtype != np.uint8:
-        white = np.nanpercentile(image[is_covered], _WHITE_PERCENTILE) or 1
-        image = (255 * (image / white).clip(0, 1)).astype(np.uint8)
-    return as_image(np.where(is_covered[..., None], image, _FILL_COLOR))
+        values = np.dstack(list(warped.read(_color_bands(raster))))
+        alpha = warped.read(raster.colorinterp.index(ColorInterp.alpha) + 1 if has_alpha else warped.count)
+    # In wider types, writers disagree on whether 1, 255 or the type's largest value is opaque.
+    return values, alpha if alpha.dtype == np.uint8 else (alpha > 0) * np.uint8(255)
+
+
+def _has_palette(raster: Any) -> bool:
+    return bool(raster.colorinterp[0] == ColorInterp.palette)
+
+
+def _color_bands(raster: Any) -> list[int]:
+    """The numbers of the red, green and blue bands, or of the one grey band.
+
+    Descriptions come before colour tags, because a writer tags any three bands of bytes as RGB by default.
+    """
+    descriptions = [(text or "").strip().lower() for text in raster.descriptions]
+    tags = [tag.name for tag in raster.colorinterp]
+    for names in descriptions, tags:
+        if set(_PRIMARIES) <= set(names):
+            return [names.index(name) + 1 for name in _PRIMARIES]
+    bands = [number for number, tag in enumerate(tags, 1) if tag != "alpha"]
+    return bands[:3] if len(bands) >= 3 and not _has_palette(raster) else bands[:1]

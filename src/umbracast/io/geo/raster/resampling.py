@@ -1,5 +1,6 @@
 """Puts several elevation rasters on one grid: as a mosaic of tiles, or as heights stacked on the ground."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from rasterio.warp import reproject
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
-from umbracast.geo import geodesy, geotransform
+from umbracast.geo import geotransform, longitude
 from umbracast.geo.terrain import Terrain
 
 #: The most cells in one raster, which take 1.6 GB as float32.
@@ -32,15 +33,26 @@ def allocate_cells(shape: Sequence[int]) -> Floats:
 def mosaic(tiles: list[Terrain]) -> Terrain:
     """Joins tiles on the first one's grid, extended to hold them all. Where two overlap, the earlier wins."""
     first = tiles[0]
+    if len(tiles) == 1:
+        return first
     if len({tile.datum for tile in tiles}) > 1:
         raise InputError("some of the tiles have heights above the ellipsoid, and some above the sea")
-    corners = []
-    for tile in tiles:
-        xy = vecmath.box_corners(tile.bounds)[:, :2]
-        corners.append(geodesy.reproject(xy, tile.crs, first.crs) if first.crs else xy)
-    corner_cells = geotransform.rowcol_at(first.transform, np.stack(corners))
+    middles = np.array([longitude.middle_x(tile.bounds, tile.crs, first.crs) for tile in tiles])
+    gathered = longitude.gather(middles, first.crs)
+    corners = [
+        longitude.reproject_near(
+            geotransform.rectangle_corners(tile.bounds), first.crs and tile.crs, first.crs, x
+        )
+        for tile, x in zip(tiles, gathered, strict=True)
+    ]
+    grid = geotransform.shifted(first.transform, gathered[0] - middles[0])
+    corner_cells = geotransform.rowcol_at(grid, np.stack(corners))
     first_cell, last_cell = vecmath.bounding_box(corner_cells).round().astype(int)
-    transform, shape = _subgrid(first.transform, first_cell, last_cell)
+    transform, shape = _subgrid(grid, first_cell, last_cell)
+    if math.prod(shape) > _MAX_MOSAIC_GROWTH * sum(tile.heights.size for tile in tiles):
+        raise InputError(
+            f"the rasters {', '.join(tile.name for tile in tiles)} lie far apart; check their CRSs"
+        )
     heights = allocate_cells(shape)
     heights[:] = np.nan
     for tile in tiles:
@@ -52,10 +64,6 @@ def mosaic(tiles: list[Terrain]) -> Terrain:
                 "open a surface model by itself, or heights above the ground with `above=`"
             )
         np.copyto(heights, cells, where=np.isnan(heights))
-    if heights.size > _MAX_MOSAIC_GROWTH * sum(tile.heights.size for tile in tiles):
-        raise InputError(
-            f"the rasters {', '.join(tile.name for tile in tiles)} lie far apart; check their CRSs"
-        )
     return Terrain(heights, transform, crs=first.crs, datum=first.datum, name=first.name)
 
 
@@ -68,8 +76,12 @@ def add_layers(ground: Terrain, buildings: list[Terrain], trees: list[Terrain]) 
     in_ground_crs = [raster for raster in (ground, *buildings, *trees) if raster.crs == ground.crs]
     finest = min(in_ground_crs, key=lambda raster: abs(np.linalg.det(raster.transform[:, :2])))
     outer_corners = geotransform.corner_centres(ground.transform, ground.heights.shape, 0.5)
-    low, high = vecmath.bounding_box(geotransform.rowcol_at(finest.transform, outer_corners))
-    transform, shape = _subgrid(finest.transform, np.ceil(low).astype(int), np.floor(high).astype(int))
+    finest_x = finest.bounds[:, 0].mean()
+    grid = geotransform.shifted(
+        finest.transform, longitude.turns_toward(finest_x, ground.bounds[:, 0].mean(), ground.crs)
+    )
+    low, high = vecmath.bounding_box(geotransform.rowcol_at(grid, outer_corners))
+    transform, shape = _subgrid(grid, np.ceil(low).astype(int), np.floor(high).astype(int))
     heights = _resample(ground, transform, shape, ground.crs, Resampling.bilinear)
 
     def tallest_of(layers: list[Terrain]) -> Floats | None:
@@ -105,7 +117,8 @@ def _is_surface_model(cells: Floats, ground: Floats) -> bool:
     """
     valid = np.isfinite(cells) & np.isfinite(ground)
     above_ground = (cells - ground)[valid]
-    return bool((above_ground > -1).mean() > 0.95 and np.median(above_ground) < np.median(cells[valid]) / 2)
+    is_nearer = abs(np.median(above_ground)) < abs(np.median(cells[valid])) / 2
+    return bool((above_ground > -1).mean() > 0.95 and is_nearer)
 
 
 def _subgrid(transform: Floats, first_cell: Integers, last_cell: Integers) -> tuple[Floats, list[int]]:
@@ -121,15 +134,39 @@ def _resample(
     """Warps a raster's heights onto another grid, with NaN where it has none."""
     cells = allocate_cells(shape)
     crs = crs or source.crs or PLACEHOLDER_CRS
-    reproject(
-        source.heights,
-        cells,
-        src_transform=rasterio.Affine(*source.transform.flat),
-        src_crs=source.crs or crs,
-        src_nodata=np.nan,
-        dst_transform=rasterio.Affine(*transform.flat),
-        dst_crs=crs,
-        dst_nodata=np.nan,
-        resampling=method,
-    )
+    cells[:] = np.nan
+    source_crs = source.crs or crs
+    for placed in placements(source.transform, source.heights.shape, source_crs, transform, shape, crs):
+        reproject(
+            source.heights,
+            cells,
+            src_transform=placed,
+            src_crs=source_crs,
+            src_nodata=np.nan,
+            dst_transform=rasterio.Affine(*transform.flat),
+            dst_crs=crs,
+            dst_nodata=np.nan,
+            resampling=method,
+            init_dest_nodata=False,
+        )
     return cells
+
+
+def placements(
+    transform: Floats,
+    shape: Sequence[int],
+    crs: str | None,
+    target_transform: Floats,
+    target_shape: Sequence[int],
+    target_crs: str | None,
+) -> list[rasterio.Affine]:
+    """Returns a raster's geotransform once for each side of the antimeridian on which a target may seek it.
+
+    GDAL's warper does not wrap longitudes, so the raster is warped from each of these in turn.
+    """
+    turn = longitude.period(crs)
+    sought = geotransform.extent(target_transform, tuple(target_shape))
+    if turn and turn != longitude.period(target_crs):
+        sought = np.array([(-turn / 2, 0), (turn / 2, 0)])
+    shifts = longitude.overlapping_shifts(geotransform.extent(transform, tuple(shape)), sought, crs)
+    return [rasterio.Affine(*geotransform.shifted(transform, shift).flat) for shift in shifts]
