@@ -1,19 +1,20 @@
 """Demuxes and decodes any video file or stream that FFmpeg opens, through PyAV."""
 
 import errno
+import itertools
+import math
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from umbracast.core.arrays import Pixels
 from umbracast.errors import InputError
+from umbracast.io.video.frame_pixels import FrameConverter
 from umbracast.scene.media import Url
 
 #: URL schemes that only ever carry live streams.
@@ -25,9 +26,15 @@ _SEGMENTED_FORMATS = ("hls", "dash")
 #: Seconds added to the read timeout of a segmented stream, which is silent until its next segment exists.
 _MAX_SEGMENT_SECONDS = 12.0
 #: The size of the largest file that is read from end to end to find its duration.
-_MAX_SCAN_BYTES = 500_000_000
+MAX_SCAN_BYTES = 500_000_000
 #: Frames a second, for a stream that states no rate.
 _DEFAULT_FRAME_RATE = 25
+#: The shortest and the longest seconds between frames that are believed of a codec's header.
+FRAME_INTERVALS = 1 / 500, 60.0
+#: The longest gap between timestamps that is a pause and not a jump of the clock, in seconds. The first
+#: is for formats whose clock may break, such as MPEG-TS, and is the limit that FFmpeg's own program uses.
+_MAX_STREAM_GAP = 10.0
+_MAX_FILE_GAP = 1800.0
 #: Tags that are not UTF-8, such as an old camera's title in Latin-1, must not stop a video from opening.
 #: PyAV 18 has to be told so. PyAV 19 always tolerates them, and rejects the keyword.
 _TOLERATE_BAD_TAGS: dict[str, Any] = (
@@ -44,7 +51,7 @@ class Decoder:
     def __init__(self, source: Path | Url, timeout: float) -> None:
         self._source = source
         self._timeout = timeout
-        self._reformatter = VideoReformatter()
+        self._converter = FrameConverter()
         self._open()
 
     def _open(self) -> None:
@@ -53,6 +60,9 @@ class Decoder:
         if self._stream is None or self._stream.codec_context is None:
             self._container.close()
             raise InputError("it holds no video that can be decoded")
+        self._time_base = float(self._stream.time_base)
+        # AVI stores no presentation times, and those that FFmpeg makes up for it are in decoding order.
+        self._is_avi = self._container.format.name == "avi"
         if not self.is_live:  # Decoding several frames at once is faster, but delays each of them.
             self._stream.codec_context.thread_type = "AUTO"
 
@@ -61,7 +71,7 @@ class Decoder:
         """Whether the source is a stream with no end, rather than a file on disk or on a server."""
         if not isinstance(self._source, Url):
             return False
-        is_finite_file = 0 < (self._container.size or 0) < _MAX_SCAN_BYTES and not self.is_segmented
+        is_finite_file = 0 < self.size < MAX_SCAN_BYTES and not self.is_segmented
         return self._source.scheme in _LIVE_SCHEMES or not (self._container.duration or is_finite_file)
 
     @property
@@ -76,50 +86,96 @@ class Decoder:
         return name == "image2" or name.endswith("_pipe")
 
     @property
+    def is_remote(self) -> bool:
+        return isinstance(self._source, Url)
+
+    @property
+    def size(self) -> int:
+        """The file's bytes, or 0 if a server does not say."""
+        return max(int(self._container.size or 0), 0)
+
+    @property
+    def may_be_joined(self) -> bool:
+        """Whether the format is a plain run of packets, as MPEG-TS is, whose clock may break anywhere."""
+        return bool(self._container.format.flags & av.format.Flags.ts_discont.value)
+
+    @property
+    def max_gap(self) -> float:
+        """The longest seconds between two timestamps that are not taken for a jump of the clock."""
+        return _MAX_STREAM_GAP if self.may_be_joined else _MAX_FILE_GAP
+
+    @property
+    def reorders_frames(self) -> bool:
+        """Whether frames may be decoded in another order than they are shown."""
+        return bool(self._stream.codec_context.has_b_frames)
+
+    @property
+    def frame_count(self) -> int:
+        """The number of frames that the file lists, or 0 if it has no such list."""
+        return int(self._stream.frames) if self._stream.duration else 0
+
+    @property
     def frame_interval(self) -> float:
         """The average seconds from one frame to the next."""
-        return float(1 / (self._stream.average_rate or self._stream.guessed_rate or _DEFAULT_FRAME_RATE))
+        stream = self._stream
+        # For a bare stream, FFmpeg's average is only its default.
+        is_bare = self._container.format.flags & av.format.Flags.no_timestamps.value
+        return _first_interval(None if is_bare else stream.average_rate, stream.guessed_rate)
+
+    @property
+    def base_interval(self) -> float:
+        """The seconds from one frame to the next where none is left out, as FFmpeg guesses them."""
+        return _first_interval(self._stream.guessed_rate, self._stream.average_rate)
 
     @property
     def time_base(self) -> float:
         """The seconds in one tick of the stream's timestamps."""
-        return float(self._stream.time_base)
+        return self._time_base
 
-    def measure_duration(self) -> float:
-        """Returns the video's length in seconds. A file that does not state it is scanned and reopened."""
-        if self._stream.duration:
-            return float(self._stream.duration * self._stream.time_base)
-        # The container's duration includes any longer audio track, so it is used only to avoid a slow scan.
-        scan_is_slow = isinstance(self._source, Url) or (self._container.size or 0) > _MAX_SCAN_BYTES
-        if self._container.duration and scan_is_slow:
-            return float(self._container.duration / av.time_base)
-        timestamps = [packet.pts for packet in self.packets()]
-        self.reopen()
-        if not timestamps or None in timestamps:
-            return len(timestamps) * self.frame_interval
-        return float((max(timestamps) - min(timestamps)) * self._stream.time_base) + self.frame_interval
+    @property
+    def start_timestamp(self) -> float:
+        """The seconds on the file's own clock at which it says that the video starts."""
+        return self._seconds(self._stream.start_time or 0)
+
+    @property
+    def stated_duration(self) -> float:
+        """The seconds that the file gives for the video, or else for all its tracks, or else 0."""
+        if self._container.format.flags & av.format.Flags.no_timestamps.value:
+            return 0  # FFmpeg would estimate it from a bit rate.
+        seconds = self._seconds(self._stream.duration or 0) or (self._container.duration or 0) / av.time_base
+        return max(seconds, 0)
 
     def packets(self) -> Iterator[Any]:
-        """Yields the compressed packets from the current position, without the empty one at the end."""
-        return (packet for packet in self._container.demux(self._stream) if packet.size)
+        """Yields the compressed packets from the current position. Damage that stops a file is its end."""
+        try:
+            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+        except av.InvalidDataError:
+            if self.is_live:
+                raise
 
-    def frames(self) -> Iterator[Any]:
+    def frames(self, packets: Iterable[Any] | None = None) -> Iterator[Any]:
         """Yields PyAV's frames from the current position, skipping packets that cannot be decoded."""
-        for packet in self._container.demux(self._stream):
+        # None asks the decoder for the frames that it still holds.
+        for packet in itertools.chain(packets or self.packets(), [None]):
             try:
-                yield from packet.decode()
-            except av.InvalidDataError:  # Recordings often start, or glitch, between key frames.
+                yield from self._stream.codec_context.decode(packet)
+            except av.FFmpegError:  # Recordings often start, or glitch, between key frames.
                 continue
 
-    def timestamp(self, frame: Any) -> float | None:
-        """A frame's presentation time in seconds on the file's own clock, or None if it has none."""
-        # AVI stores no presentation times, and those that FFmpeg makes up for it are in decoding order.
-        ticks = frame.dts if self._container.format.name == "avi" else frame.pts
-        return None if ticks is None else float(ticks * self._stream.time_base)
+    def timestamp(self, frame: Any) -> float:
+        """A frame's or a packet's presentation time in seconds on the file's own clock, or NaN."""
+        return self._seconds(frame.dts if self._is_avi else frame.pts)
+
+    def _seconds(self, ticks: int | None) -> float:
+        return math.nan if ticks is None else ticks * self._time_base
 
     def seek(self, seconds: float) -> None:
         """Asks for the last key frame before this time on the file's own clock."""
-        self._container.seek(int(seconds / self._stream.time_base), stream=self._stream)
+        self._container.seek(round(seconds / self._time_base), stream=self._stream)
+
+    def seek_byte(self, offset: int) -> None:
+        """Goes to an offset in the file, which only some formats allow."""
+        self._container.seek(offset, stream=self._stream, unsupported_byte_offset=True)
 
     def reopen(self) -> None:
         """Goes back to the start, which works even where seeking does not."""
@@ -127,14 +183,19 @@ class Decoder:
         self._open()
 
     def to_rgba(self, frame: Any) -> Pixels:
-        """Converts one of PyAV's frames to upright RGBA, uint8 (height, width, 4)."""
-        rgba = self._reformatter.reformat(frame, format="rgba").to_ndarray()
-        if matrix := frame.side_data.get("DISPLAYMATRIX"):
-            rgba = _apply_display_matrix(rgba, bytes(matrix))
-        return np.ascontiguousarray(rgba)
+        """Converts one of PyAV's frames to upright sRGB with square pixels, uint8 (height, width, 4)."""
+        pixel_aspect = self._stream.sample_aspect_ratio or self._stream.codec_context.sample_aspect_ratio
+        return self._converter.to_rgba(frame, pixel_aspect)
 
     def close(self) -> None:
         self._container.close()
+
+
+def _first_interval(*rates: Any) -> float:
+    """The seconds between frames at the first of these rates that can be believed."""
+    shortest, longest = FRAME_INTERVALS
+    intervals = (float(1 / rate) for rate in rates if rate)
+    return next((seconds for seconds in intervals if shortest <= seconds <= longest), 1 / _DEFAULT_FRAME_RATE)
 
 
 def _open_container(source: Path | Url, timeout: float) -> Any:
@@ -170,27 +231,6 @@ def _check_certificate(source: Url, timeout: float) -> None:
         ) from None
     except (OSError, ValueError):
         return
-
-
-def _apply_display_matrix(rgba: Any, matrix: bytes) -> Any:
-    """Applies the quarter turns and mirroring in FFmpeg's 3×3 display matrix, with which phones tag video."""
-    a, b, _, c, d = np.frombuffer(matrix, np.int32, 5).tolist()
-    pixels = rgba.view(np.uint32)  # Whole pixels are copied faster than their single bytes.
-    if abs(b) > abs(a):
-        pixels = pixels.swapaxes(0, 1)
-        x_scale, y_scale = c, b
-    else:
-        x_scale, y_scale = a, d
-    if x_scale < 0:
-        pixels = pixels[:, ::-1]
-    if y_scale < 0:
-        pixels = pixels[::-1]
-    return np.ascontiguousarray(pixels).view(np.uint8)
-
-
-def has_alpha(frame: Any) -> bool:
-    """Whether the pixel format of one of PyAV's frames can hold transparency."""
-    return bool(frame.format.has_palette or any(component.is_alpha for component in frame.format.components))
 
 
 def describe_error(error: Exception) -> str:
