@@ -44,13 +44,16 @@ def table_to_srgb(transfer: int, primaries: int) -> ImageFilter.Color3DLUT | Non
     # In Pillow's table, red changes fastest.
     signal = np.indices((_TABLE_SIZE,) * 3)[::-1].reshape(3, -1).T / (_TABLE_SIZE - 1)
     xyz_from_rgb = _xyz_from_rgb(primaries)
+    linear: Floats
     if transfer == _PQ:
-        linear = _pq_luminance(signal) / _REFERENCE_WHITE
+        linear = np.divide(_pq_luminance(signal), _REFERENCE_WHITE)
     elif transfer == _HLG:
-        linear = _hlg_luminance(signal, xyz_from_rgb[1]) / _REFERENCE_WHITE
+        linear = np.divide(_hlg_luminance(signal, xyz_from_rgb[1]), _REFERENCE_WHITE)
     else:
         linear = to_linear(signal)
-    srgb = to_srgb(linear @ np.linalg.solve(_xyz_from_rgb(_BT709), xyz_from_rgb).T)
+    bt709 = linear @ np.linalg.solve(_xyz_from_rgb(_BT709), xyz_from_rgb).T
+    # The table runs on past white, which Pillow clips after interpolating, so that no corner is rounded off.
+    srgb = to_srgb(bt709) * np.clip(bt709, 1, 2) ** (1 / 2.4)
     return ImageFilter.Color3DLUT(_TABLE_SIZE, np.ascontiguousarray(srgb, np.float32))
 
 
