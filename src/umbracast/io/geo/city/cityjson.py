@@ -1,101 +1,61 @@
-"""Reads CityJSON 1.0 to 2.0, and CityJSONSeq, as one mesh for each kind of surface."""
+"""Reads CityJSON 1.0 to 2.0, and CityJSONSeq."""
 
-import functools
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
-from umbracast.errors import InputError, about
-from umbracast.geo import geodesy
+from umbracast.errors import InputError
 from umbracast.io.files import reporting_damage
-from umbracast.io.models.triangulation import triangulate, triangulate_rings
-from umbracast.scene.meshes.material import Material
-from umbracast.scene.meshes.mesh import Mesh, NamedParts, check_triangle_count
+from umbracast.io.geo.city.appearance import is_visual, surface_material
+from umbracast.io.geo.city.builder import build_model, check_size, pausing_collection
+from umbracast.io.geo.city.categories import LAND_CATEGORIES, OPENING_TYPES
+from umbracast.io.geo.city.city import NONE, City, Placements, Polygons, SurfaceTexture
+from umbracast.io.geo.city.lod import as_lod, choose_levels
+from umbracast.scene.meshes.mesh import Mesh, check_triangle_count
 from umbracast.scene.meshes.model import Model
 
 Json = dict[str, Any]
 
+MAX_FILE_SIZE = 2 * 10**9
 #: For each type of geometry that has surfaces, how many lists deep its lists of surfaces are nested.
 _NESTING_DEPTHS = {"MultiSurface": 0, "CompositeSurface": 0, "Solid": 1, "MultiSolid": 2, "CompositeSolid": 2}
-#: The colour of each category. A surface belongs to the first category whose name starts its semantic type,
-#: or failing that its city object's type. The last category is for everything else.
-_CATEGORY_COLORS = {
-    "Roof": "#c8705a",
-    "Wall": "#ece6dc",
-    "Ground": "#8d8a85",
-    "Window": "#8fb8d6",
-    "Door": "#8a6a4f",
-    "Water": "#7fb2d9",
-    "Plant": "#9dc183",
-    "SolitaryVegetation": "#6fa565",
-    "AuxiliaryTraffic": "#b5c29c",
-    "Traffic": "#a3a5a9",
-    "Road": "#a3a5a9",
-    "Railway": "#8f8a88",
-    "TransportSquare": "#b4b2ae",
-    "LandUse": "#d5d0b4",
-    "TINRelief": "#b9bf98",
-    "Bridge": "#b9b2a8",
-    "Building": "#ece6dc",
-    "": "#c9c7c3",
-}
-_CATEGORIES = list(_CATEGORY_COLORS)
-#: In CityJSON a GroundSurface is a building's underside, not the land.
-_BUILDING_CATEGORIES = ("Roof", "Wall", "Ground", "Window", "Door", "Building")
-_LAND_CATEGORIES = ("Road", "Traffic", "LandUse", "TINRelief")
-#: Whether each category is ground. Water, plant cover and bridges may or may not be, so their shape decides.
-_IS_GROUND = dict.fromkeys((*_LAND_CATEGORIES, "AuxiliaryTraffic", "Railway", "TransportSquare"), True) | {
-    "SolitaryVegetation": False
-}
-
-
-class _Triangles(NamedTuple):
-    #: (N, 3) indices of vertices.
-    faces: Integers
-    #: (N,) indices into `_CATEGORIES`.
-    categories: Integers
-    #: (N,) indices of city objects.
-    objects: Integers
+#: What a value of the wrong type or shape raises.
+_MALFORMED = AttributeError, LookupError, OverflowError, TypeError, ValueError
 
 
 def read_cityjson(file: Path, lod: float | None = None, crs: object = None) -> Model:
     """Reads each city object at its finest level of detail, or at the finest that is not past `lod`.
 
-    `crs` serves a file that names none. Materials and textures are not read.
+    `crs` serves a file that names none.
     """
-    with about("lod"):
-        lod = validate.optional(validate.number(0))(lod)
-    with reporting_damage("CityJSON"):
-        header, *features = _parse_json_sequence(file.read_text("utf-8-sig"))
-        if header.get("type") != "CityJSON":
-            raise InputError("it must start with an object whose type is CityJSON")
-        crs = header.get("metadata", {}).get("referenceSystem") or crs
-        builder = _CityBuilder(header, lod)
-        for document in header, *features:
-            builder.add(document)
-        vertices, triangles = builder.triangulate()
-    if lod is not None and builder.lods and not any(_is_within_lod(level, lod) for level in builder.lods):
-        available = ", ".join(f"{level:g}" for level in sorted(builder.lods))
-        raise InputError(f"no level of detail up to {lod:g}, only {available}")
-    if geodesy.is_geographic(geodesy.as_crs(crs)) and np.abs(vertices[:, 1]).max(initial=0) > 90:
-        # The file has latitude first, as its CRS does. Swapping two axes also reverses the winding.
-        vertices = vertices[:, [1, 0, 2]]
-        triangles = triangles._replace(faces=triangles.faces[:, ::-1])
-    if crs:
-        vertices[:, 2] *= geodesy.height_unit(crs)
-    meshes = _meshes_by_category(vertices, triangles, builder.object_names)
-    return Model(meshes, crs=crs, datum=geodesy.vertical_datum(crs) if crs else "sea")
+    lod = as_lod(lod)
+    check_size(file, MAX_FILE_SIZE)
+    with reporting_damage("CityJSON"), pausing_collection():
+        city, polygons, placements = _parse(file, lod)
+    return build_model(file, city, polygons, placements, crs)
 
 
 def has_land(meshes: list[Mesh]) -> bool:
     """Whether any of the meshes is a city model's own land, such as its roads or its relief."""
-    return any(mesh.objects is not None and mesh.name in _LAND_CATEGORIES for mesh in meshes)
+    return any(mesh.objects is not None and mesh.name in LAND_CATEGORIES for mesh in meshes)
+
+
+def _parse(file: Path, lod: float | None) -> tuple[City, Polygons, Placements]:
+    header, *features = _parse_json_sequence(file.read_text("utf-8-sig"))
+    if header.get("type") != "CityJSON":
+        raise InputError("it must start with an object whose type is CityJSON")
+    parser = _Parser(header)
+    for document in header, *features:
+        parser.add(document)
+    return parser.city, *parser.finish(lod)
 
 
 def _parse_json_sequence(text: str) -> list[Json]:
@@ -109,192 +69,258 @@ def _parse_json_sequence(text: str) -> list[Json]:
     return documents
 
 
-def _meshes_by_category(
-    vertices: Floats, triangles: _Triangles, object_names: list[tuple[str, ...]]
-) -> list[Mesh]:
-    """Makes one mesh for each category, named after it, with only the vertices that it uses."""
-    ids = np.array([names[0] for names in object_names], str)
-    ids = validate.read_only(ids, ids.dtype)  # The meshes share a read-only array instead of copying it.
-    meshes = []
-    for category in np.unique(triangles.categories):
-        name = _CATEGORIES[category]
-        selected = triangles.categories == category
-        used, faces = np.unique(triangles.faces[selected], return_inverse=True)
-        mesh = Mesh(
-            vertices[used],
-            faces.reshape(-1, 3),
-            material=Material(_CATEGORY_COLORS[name], specular=0),
-            objects=triangles.objects[selected],
-            ids=ids,
-            buildings=name in _BUILDING_CATEGORIES,
-            is_ground=_IS_GROUND.get(name),
-            name=name,
-        )
-        mesh.parts = NamedParts(object_names, triangles.objects[selected][None])
-        meshes.append(mesh)
-    return meshes
+def _as_numbers(values: Sequence[Any]) -> Floats:
+    """Converts a flat list to floats, with NaN for whatever is not a number."""
+    with suppress(*_MALFORMED):
+        return np.fromiter(values, float, len(values))
+    return np.array([each if type(each) in (int, float) and abs(each) < 1e300 else np.nan for each in values])
 
 
-def _is_within_lod(level: float, lod: float) -> bool:
-    """Whether a level of detail is not past `lod`. A whole `lod` includes its refinements: 2 allows 2.2."""
-    return level <= lod or int(level) == lod
+def _as_rows(rows: Any, width: int) -> Floats:
+    """Converts a list of points to an array (N, width), with NaN for whatever is not such a point."""
+    rows = [row if type(row) is list and len(row) == width else [None] * width for row in _as_list(rows)]
+    return _as_numbers(list(chain.from_iterable(rows))).reshape(-1, width)
 
 
-@functools.cache
-def _category_of(*type_names: str) -> int:
-    """The index of the category of the first of these types that has one, or else of the last category."""
-    for type_name in type_names:
-        for index, prefix in enumerate(_CATEGORIES[:-1]):
-            if type_name.startswith(prefix):
-                return index
-    return len(_CATEGORIES) - 1
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
-def _flatten_surfaces(
-    boundaries: list[Any], semantic_values: list[Any] | None, depth: int
-) -> Iterator[tuple[Any, int | None]]:
-    """Yields each surface's rings and the index of its semantics, from lists that are nested alike."""
-    for part, value in zip(boundaries, semantic_values or [None] * len(boundaries), strict=True):
-        if depth:
-            yield from _flatten_surfaces(part, value, depth - 1)
-        else:
-            yield part, value
+def _as_dict(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
 
 
-class _Surfaces:
-    """Collects planar polygons, so that they can all be triangulated at once."""
-
-    def __init__(self) -> None:
-        #: Each polygon's exterior ring and holes, as indices of vertices.
-        self._polygons: list[list[list[int]]] = []
-        #: Each polygon's category, city object and vertex offset.
-        self._labels: list[tuple[int, int, int]] = []
-
-    def add(self, geometry: Json, object_type: str, object_index: int, vertex_offset: int) -> None:
-        """Adds a geometry's surfaces. `vertex_offset` is the number of vertices in earlier documents."""
-        semantics = geometry.get("semantics") or {}
-        categories = [_category_of(each["type"], object_type) for each in semantics.get("surfaces") or ()]
-        default_category = _category_of(object_type)
-        depth = _NESTING_DEPTHS[geometry["type"]]
-        for rings, semantic_index in _flatten_surfaces(
-            geometry["boundaries"], semantics.get("values"), depth
-        ):
-            if rings and len(rings[0]) >= 3:
-                category = default_category if semantic_index is None else categories[semantic_index]
-                self._polygons.append(rings)
-                self._labels.append((category, object_index, vertex_offset))
-
-    def triangulate(self, vertices: Floats) -> _Triangles:
-        """Triangulates the polygons without holes in one batch, and then the others one by one."""
-        categories, objects, vertex_offsets = np.array(self._labels, int).reshape(-1, 3).T
-        faces = [np.empty((0, 3), int)]
-        polygon_indices = [np.empty(0, int)]
-        simple = np.flatnonzero([len(rings) == 1 for rings in self._polygons])
-        if len(simple):
-            sizes = np.array([len(self._polygons[index][0]) for index in simple])
-            corners = np.array([corner for index in simple for corner in self._polygons[index][0]])
-            corners += vertex_offsets[simple].repeat(sizes)
-            triangles, sources = triangulate(vertices, corners, sizes)
-            faces.append(corners[triangles])
-            polygon_indices.append(simple[sources])
-        for index, rings in enumerate(self._polygons):
-            if len(rings) > 1:
-                corners = np.concatenate(rings).astype(int) + vertex_offsets[index]
-                triangles = triangulate_rings(vertices[corners], [len(ring) for ring in rings])
-                faces.append(corners[triangles])
-                polygon_indices.append(np.full(len(triangles), index))
-        polygon_of_face = np.concatenate(polygon_indices)
-        return _Triangles(np.concatenate(faces), categories[polygon_of_face], objects[polygon_of_face])
+def _flatten(boundaries: list[Any], values: object, depth: int) -> list[Any]:
+    """A value for each of a geometry's polygons, from lists that are nested alike. A missing one is None."""
+    padded = (_as_list(values) + [None] * len(boundaries))[: len(boundaries)]
+    if not depth:
+        return padded
+    return [each for part in zip(boundaries, padded, strict=True) for each in _flatten(*part, depth - 1)]
 
 
-class _CityBuilder:
-    """Gathers the geometry of a CityJSON document, and of any CityJSONFeature documents after it."""
+class _Span(NamedTuple):
+    """Where one document's own list lies among those of all the documents."""
 
-    def __init__(self, header: Json, lod: float | None) -> None:
-        self._lod = lod
+    start: int
+    size: int
+
+
+def _global_indices(values: Sequence[Any], spans: Integers) -> Integers:
+    """Converts indices into documents' own lists, whose `spans` are (N, 2). Bad ones become NONE."""
+    numbers = _as_numbers(values)
+    is_valid = (numbers >= 0) & (numbers < spans[:, 1]) & (numbers == np.floor(numbers))
+    return np.where(is_valid, numbers + spans[:, 0], NONE).astype(int)
+
+
+class _Document(NamedTuple):
+    """The lists that a geometry's indices refer to."""
+
+    vertices: _Span
+    uv: _Span
+    materials: _Span
+    textures: _Span
+
+
+class _Parser:
+    """Gathers a CityJSON document, and any CityJSONFeature documents after it."""
+
+    def __init__(self, header: Json) -> None:
+        self.city = City(crs_name=str(_as_dict(header.get("metadata")).get("referenceSystem") or ""))
         self._transform = header.get("transform", {"scale": 1, "translate": 0})
-        self._templates: Json = header.get("geometry-templates") or {}
+        self._appearance = _as_dict(header.get("appearance"))
         self._vertices: list[Floats] = []
-        self._vertex_count = 0
-        self._surfaces = _Surfaces()
-        #: For each template and type of city object, each instance's matrix and its object's index.
-        self._instances: dict[tuple[int, str], list[tuple[Floats, int]]] = defaultdict(list)
-        #: For each city object: its id and its parents' ids, and then their types.
-        self.object_names: list[tuple[str, ...]] = []
-        #: All the levels of detail that occur in the file.
-        self.lods: set[float] = set()
+        self._uv: list[Floats] = []
+        self._vertex_count = self._uv_count = 0
+        self._documents: list[_Document] = []
+        templates = _as_dict(header.get("geometry-templates"))
+        self._templates = _as_list(templates.get("templates"))
+        self._add_lists(_as_rows(templates.get("vertices-templates"), 3), self._appearance)
+        #: For each object, its document, and its geometries by their level of detail.
+        self._geometries: dict[int, dict[float, list[Json]]] = {}
+        self._object_documents: dict[int, int] = {}
+
+        #: For each polygon: its rings, its document, and the indices of its material and its texture.
+        self._polygons: list[list[list[Any]]] = []
+        self._polygon_documents: list[int] = []
+        self._materials: list[Any] = []
+        self._textures: list[Any] = []
+        #: The polygons of each template that has been read.
+        self._template_polygons: dict[int, range] = {}
+        #: The columns of the placements.
+        self._placed: tuple[list[int], list[int], list[int]] = [], [], []
 
     def add(self, document: Json) -> None:
-        quantized = np.array(document["vertices"], float).reshape(-1, 3)
-        vertices = quantized * self._transform["scale"] + self._transform["translate"]
+        with np.errstate(over="ignore", invalid="ignore"):
+            vertices = _as_rows(document["vertices"], 3) * self._transform["scale"]
+            vertices += self._transform["translate"]
+        appearance = _as_dict(document.get("appearance"))
+        self._add_lists(vertices, {} if appearance is self._appearance else appearance)
         city_objects = document["CityObjects"]
+        indices = {object_id: len(self.city.objects) + index for index, object_id in enumerate(city_objects)}
+        parents: dict[object, dict[int, None]] = defaultdict(dict)
         for object_id, city_object in city_objects.items():
-            object_index = len(self.object_names)
-            for geometry in self._select_geometries(city_object, city_objects):
-                if geometry["type"] == "GeometryInstance":
-                    matrix = np.array(geometry["transformationMatrix"], float).reshape(4, 4)
-                    matrix[:3, 3] += vertices[geometry["boundaries"][0]]
-                    self._instances[geometry["template"], city_object["type"]].append((matrix, object_index))
-                else:
-                    self._surfaces.add(geometry, city_object["type"], object_index, self._vertex_count)
-            family = [object_id, *(city_object.get("parents") or ())]
-            types = (city_objects.get(member, {}).get("type", "") for member in family)
-            self.object_names.append((*map(str, family), *filter(None, types)))
+            # Either side may state the relation.
+            with suppress(*_MALFORMED):
+                for parent_id in city_object.get("parents") or ():
+                    parents[object_id][indices[parent_id]] = None
+            with suppress(*_MALFORMED):
+                for child_id in city_object.get("children") or ():
+                    parents[child_id][indices[object_id]] = None
+        for object_id, city_object in city_objects.items():
+            city_object = _as_dict(city_object)
+            index = self.city.add_object(
+                object_id, str(city_object.get("type", "")), tuple(parents.get(object_id, ()))
+            )
+            if by_lod := self._geometries_by_lod(city_object):
+                self._geometries[index], self._object_documents[index] = by_lod, len(self._documents) - 1
+
+    def _add_lists(self, vertices: Floats, appearance: Json) -> None:
+        """Adds a document's vertices and appearances. Where it has none of its own, it uses the header's."""
+        city = self.city
+        uv = _as_rows(appearance.get("vertices-texture"), 2)
+        materials = [_as_dict(each) for each in _as_list(appearance.get("materials"))]
+        textures = [_as_dict(each) for each in _as_list(appearance.get("textures"))]
+        spans = [
+            _Span(self._uv_count, len(uv)),
+            _Span(len(city.materials), len(materials)),
+            _Span(len(city.textures), len(textures)),
+        ]
+        if self._documents:
+            spans = [
+                own if own.size else shared for own, shared in zip(spans, self._documents[0][1:], strict=True)
+            ]
+        self._documents.append(_Document(_Span(self._vertex_count, len(vertices)), *spans))
         self._vertices.append(vertices)
+        self._uv.append(uv)
         self._vertex_count += len(vertices)
+        self._uv_count += len(uv)
+        for each in materials:
+            city.materials.append(
+                surface_material(each.get("name"), each.get("diffuseColor"), each.get("transparency"))
+            )
+        city.textures += [
+            SurfaceTexture(str(each.get("image")), str(each.get("wrapMode"))) for each in textures
+        ]
 
     def _geometries_by_lod(self, city_object: Json) -> dict[float, list[Json]]:
         """Groups an object's geometries by their level of detail, leaving out points and lines."""
         by_lod = defaultdict(list)
-        for geometry in city_object.get("geometry") or ():
-            shape = self._templates["templates"][geometry["template"]] if "template" in geometry else geometry
-            if shape["type"] in _NESTING_DEPTHS:
-                by_lod[float(shape.get("lod", 0))].append(geometry)
+        for geometry in _as_list(city_object.get("geometry")):
+            try:
+                shape = self._templates[geometry["template"]] if "template" in geometry else geometry
+                if shape["type"] not in ("MultiPoint", "MultiLineString") and shape["boundaries"]:
+                    by_lod[_level_of(shape)].append(geometry)
+            except _MALFORMED:
+                self.city.left_out["malformed geometries"] += 1
         return by_lod
 
-    def _select_geometries(self, city_object: Json, city_objects: Json) -> list[Json]:
-        """Returns an object's geometries at the finest level that is allowed, or else at its coarsest.
+    def finish(self, lod: float | None) -> tuple[Polygons, Placements]:
+        """Reads the geometries at the chosen levels of detail."""
+        for index, level in choose_levels(self.city, self._geometries, lod).items():
+            for geometry in self._geometries[index][level]:
+                try:
+                    self._place(geometry, index)
+                except _MALFORMED:
+                    self.city.left_out["malformed geometries"] += 1
+                check_triangle_count(len(self._placed[0]))
+        polygons, surfaces, instances = (np.array(column, int) for column in self._placed)
+        return self._polygon_arrays(), Placements(
+            polygons, surfaces, instances, np.zeros(len(polygons), bool)
+        )
 
-        A building may hold only its flat footprint (LoD 0), while its children hold the solids. Those
-        describe the same thing, so only the kind that was asked for is kept.
-        """
-        lod = self._lod
-        by_lod = self._geometries_by_lod(city_object)
-        self.lods |= by_lod.keys()
-        if not by_lod:
-            return []
-        allowed = [level for level in by_lod if lod is None or _is_within_lod(level, lod)]
-        chosen = max(allowed, default=min(by_lod))
-        wants_footprints = lod is not None and lod < 1
-        if (chosen < 1) != wants_footprints:
-            for relative_id in city_object.get("parents" if wants_footprints else "children") or ():
-                levels = self._geometries_by_lod(city_objects.get(relative_id, {}))
-                if any((level < 1) == wants_footprints for level in levels):
-                    return []
-        return by_lod[chosen]
+    def _place(self, geometry: Json, owner: int) -> None:
+        document, instance = self._object_documents[owner], NONE
+        if "template" in geometry:
+            matrix = _as_numbers(geometry["transformationMatrix"]).reshape(4, 4)
+            anchor = self._vertices[document][geometry["boundaries"][0]].reshape(3)
+            instance, template = len(self.city.instances), geometry["template"]
+            self.city.instances.append((matrix, anchor))
+            geometry = self._templates[template]
+            if template not in self._template_polygons:
+                self._template_polygons[template] = self._add_polygons(geometry, 0)
+            polygons = self._template_polygons[template]
+        else:
+            polygons = self._add_polygons(geometry, document)
+        columns = polygons, self._add_surfaces(geometry, owner, len(polygons)), [instance] * len(polygons)
+        for column, values in zip(self._placed, columns, strict=True):
+            column.extend(values)
 
-    def triangulate(self) -> tuple[Floats, _Triangles]:
-        """Returns all the vertices (N, 3) and triangles, with a copy of its template for each instance."""
-        vertices = [np.concatenate(self._vertices)]
-        parts = [self._surfaces.triangulate(vertices[0])]
-        vertex_count = self._vertex_count
-        template_vertices = np.array(self._templates.get("vertices-templates", ()), float)
-        instanced_triangles = 0
-        for (template_index, object_type), instances in self._instances.items():
-            surfaces = _Surfaces()
-            surfaces.add(self._templates["templates"][template_index], object_type, 0, 0)
-            template = surfaces.triangulate(template_vertices)
-            instanced_triangles += len(template.faces) * len(instances)
-            check_triangle_count(instanced_triangles)
-            used, faces = np.unique(template.faces, return_inverse=True)
-            for matrix, object_index in instances:
-                vertices.append(vecmath.transform_points(matrix, template_vertices[used]))
-                objects = np.full(len(template.faces), object_index)
-                parts.append(_Triangles(faces.reshape(-1, 3) + vertex_count, template.categories, objects))
-                vertex_count += len(used)
-        faces, categories, objects = map(np.concatenate, zip(*parts, strict=True))
-        if faces.dtype.kind != "i":
-            raise InputError("a surface names a vertex by something other than a whole number")
-        if faces.size and not 0 <= faces.min() <= faces.max() < vertex_count:
-            raise InputError(f"a surface names vertex {faces.max()}, and there are {vertex_count}")
-        return np.concatenate(vertices), _Triangles(faces, categories, objects)
+    def _add_polygons(self, geometry: Json, document: int) -> range:
+        polygons = list(geometry["boundaries"])
+        for _ in range(_NESTING_DEPTHS[geometry["type"]]):
+            polygons = list(chain.from_iterable(polygons))
+        self._materials += self._appearances(geometry, "material", len(polygons))
+        self._textures += self._appearances(geometry, "texture", len(polygons))
+        self._polygons += polygons
+        self._polygon_documents += [document] * len(polygons)
+        return range(len(self._polygons) - len(polygons), len(self._polygons))
+
+    def _appearances(self, geometry: Json, kind: str, count: int) -> list[Any]:
+        """Each polygon's "material" or "texture", in the default theme, or else the first visual one."""
+        if kind in geometry:
+            with suppress(*_MALFORMED):
+                default = self._appearance.get(f"default-theme-{kind}")
+                theme = geometry[kind][
+                    max(geometry[kind], key=lambda name: (name == default, is_visual(name)))
+                ]
+                if "value" in theme:
+                    return [theme["value"]] * count
+                return _flatten(geometry["boundaries"], theme["values"], _NESTING_DEPTHS[geometry["type"]])
+        return [None] * count
+
+    def _add_surfaces(self, geometry: Json, owner: int, count: int) -> list[int]:
+        """Adds a geometry's semantic surfaces, and returns the one that each polygon belongs to."""
+        city = self.city
+        plain = city.add_surface(owner)
+        if not (semantics := _as_dict(geometry.get("semantics"))):
+            return [plain] * count
+        surfaces = {}
+        for index, surface in enumerate(map(_as_dict, _as_list(semantics.get("surfaces")))):
+            surface_type, surface_id = str(surface.get("type") or ""), str(surface.get("id") or "")
+            is_opening = surface_type in OPENING_TYPES
+            holder = city.add_opening(owner, surface_type, surface_id) if is_opening else owner
+            surfaces[index] = city.add_surface(holder, surface_type, surface_id)
+        values = _flatten(geometry["boundaries"], semantics.get("values"), _NESTING_DEPTHS[geometry["type"]])
+        return [surfaces.get(value, plain) if type(value) is int else plain for value in values]
+
+    def _polygon_arrays(self) -> Polygons:
+        # What is malformed gets a corner of None, which selects the last vertex, and that is NaN.
+        polygons = [each if type(each) is list and each else [[]] for each in self._polygons]
+        rings = [ring if type(ring) is list else [None] for ring in chain.from_iterable(polygons)]
+        ring_counts, ring_sizes = (np.fromiter(map(len, each), int, len(each)) for each in (polygons, rings))
+        spans = np.array(self._documents, int)[self._polygon_documents]
+        vertex_spans = spans[:, 0].repeat(ring_counts, 0).repeat(ring_sizes, 0)
+        corners = _global_indices(list(chain.from_iterable(rings)), vertex_spans)
+        vertices = np.concatenate([*self._vertices, np.full((1, 3), np.nan)])
+        materials = textures = np.full(len(polygons), NONE)
+        if self.city.materials:
+            materials = _global_indices(self._materials, spans[:, 2])
+        uv = None
+        if self.city.textures:
+            images, points = (
+                zip(*map(_texture_of, polygons, self._textures), strict=True) if polygons else ((), ())
+            )
+            textures = _global_indices(images, spans[:, 3])
+            uv_spans = spans[:, 1].repeat(ring_counts, 0).repeat(ring_sizes, 0)
+            indices = _global_indices(list(chain.from_iterable(points)), uv_spans)
+            uv = np.concatenate([*self._uv, np.full((1, 2), np.nan)])[indices] * (1, -1) + (0, 1)
+        return Polygons(vertices, corners % len(vertices), ring_sizes, ring_counts, materials, textures, uv)
+
+
+def _level_of(geometry: Json) -> float:
+    """A geometry's level of detail. One that is missing or is not a number counts as 1."""
+    with suppress(*_MALFORMED):
+        if math.isfinite(level := float(geometry["lod"])):
+            return level
+    return 1
+
+
+def _texture_of(rings: list[Any], values: Any) -> tuple[Any, list[Any]]:
+    """A polygon's texture, and a texture vertex for each corner. Each ring lists the one, then the others."""
+    sizes = [len(ring) if type(ring) is list else 1 for ring in rings]
+    if values:
+        with suppress(*_MALFORMED):
+            points = [each for size, ring in zip(sizes, values, strict=True) for each in ring[1 : size + 1]]
+            if len(points) == sum(sizes):
+                return values[0][0], points
+    return None, [None] * sum(sizes)
