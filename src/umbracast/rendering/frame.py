@@ -63,7 +63,8 @@ class FrameRecorder:
         self._enu = EnuFrame(scene)
         self._time = time
         self.encoder.stats = FrameStats()
-        self.gpu_scene.update(self._enu.with_display_terrain().placed_meshes())
+        meshes = self._enu.with_display_terrain().placed_meshes()
+        self.gpu_scene.update(meshes, ends_in_terrain=scene.terrain is not None)
         self.gpu_scene.floor_level = scene.ground_level if scene.ground else None
 
     def end(self, *, is_query: bool) -> None:

@@ -14,6 +14,7 @@ from umbracast.rendering.geometry.drawables import Drawable
 from umbracast.rendering.geometry.mesh_buffers import GeometryCache
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu.textures import TextureCache
+from umbracast.scene.meshes.back_to_back import with_sides_apart
 from umbracast.scene.meshes.glass import with_glass_declared
 from umbracast.scene.meshes.mesh import check_triangle_count
 from umbracast.scene.meshes.model import PlacedMesh
@@ -80,7 +81,7 @@ class GpuScene:
         boxes = self._caster_boxes[self._caster_boxes[:, 1, 2] > floor]
         return vecmath.bounding_box(boxes) if len(boxes) else None
 
-    def update(self, meshes: list[PlacedMesh]) -> None:
+    def update(self, meshes: list[PlacedMesh], *, ends_in_terrain: bool = False) -> None:
         """Uploads the meshes that have changed, and clusters those that have been drawn often enough."""
         device = self._encoder.device
         passes, self._passes_since_update = self._passes_since_update, 0
@@ -88,7 +89,10 @@ class GpuScene:
         clustered = [geometry.build_clusters_if_due(device, passes) for geometry in geometries]
         states: list[object] = [mesh.state for mesh in meshes]
         if states != self._mesh_states:
-            self._replace_meshes({part.state: part for part in with_glass_declared(meshes)})
+            # Gizmos and a terrain are made here, and so have no back-to-back faces to look for.
+            loaded = 0 if self._holds_gizmos else len(meshes) - ends_in_terrain
+            parts = with_glass_declared(with_sides_apart(meshes[:loaded]) + meshes[loaded:])
+            self._replace_meshes({part.state: part for part in parts})
             self._mesh_states = states
         elif not any(clustered):
             return

@@ -8,6 +8,7 @@ solid wherever its alpha reaches its cutoff.
 import numpy as np
 from numpy.typing import NDArray
 
+from umbracast.scene.meshes.back_to_back import SINGLE, sides_of_triangles
 from umbracast.scene.meshes.material import DEFAULT_ALPHA_CUTOFF
 from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.meshes.model import PlacedMesh, world_triangles
@@ -93,7 +94,7 @@ def _find_panes(glass: list[PlacedMesh]) -> list[NDArray[np.bool_]]:
     """For each mesh of glass, the mask of its triangles that are panes."""
     from umbracast.scene.meshes.glazing import Glazing  # It loads Shapely, which other scenes do not need.
 
-    glazing = Glazing(*world_triangles(glass))
+    glazing = Glazing(*world_triangles(glass), is_doubled=sides_of_triangles(glass) != SINGLE)
     counts = [placed.mesh.triangle_count for placed in glass]
     # What is more opaque than not, such as a tinted ball, is clear only if it has the shape of a pane.
     is_faint = np.repeat([_alpha_range(placed.mesh)[1] < DEFAULT_ALPHA_CUTOFF for placed in glass], counts)

@@ -45,7 +45,8 @@ Geometry = Any
 class Glazing:
     """A scene's see-through triangles, grouped into pieces."""
 
-    def __init__(self, vertices: Floats, faces: Integers) -> None:
+    def __init__(self, vertices: Floats, faces: Integers, is_doubled: NDArray[np.bool_]) -> None:
+        """`is_doubled` marks the faces that lie back to back with others, and so count for half."""
         vertices = vertices - vertices[faces[0, 0]]
         welded = topology.weld_vertices(vertices)[faces]
         #: For each triangle, its piece.
@@ -59,7 +60,7 @@ class Glazing:
         self._low, self._high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
 
         a, b, c = self._corners.transpose(1, 0, 2)
-        normals = np.cross(b - a, c - a) / 2
+        normals = np.cross(b - a, c - a) / np.where(is_doubled[order, None], 4, 2)
         self._area = np.bincount(self._owners, np.linalg.norm(normals, axis=1))
         self._plan_area = np.bincount(self._owners, np.abs(normals[:, 2]))
         volume = np.bincount(self._owners, np.einsum("ij,ij->i", normals, a - self._low[self._owners])) / 3

@@ -216,7 +216,7 @@ class Mesh(SceneNode):
         """
         vertex_count = len(self.vertices)
         label = f"Mesh '{self.name}'" if self.name else "Mesh"
-        max_index = self.cached("max_index", _IdentityKey(self.faces), lambda: int(self.faces.max()))
+        max_index = self.cached("max_index", IdentityKey(self.faces), lambda: int(self.faces.max()))
         if max_index >= vertex_count:
             raise InputError(f"{label} faces: index {max_index} is out of range for {vertex_count} vertices")
         for name in "normals", "uv", "colors":
@@ -247,7 +247,7 @@ class Mesh(SceneNode):
     def used_vertices(self) -> Floats:
         """Returns the untransformed vertices (N, 3) that at least one face refers to."""
         self.check()
-        key = _IdentityKey(self.vertices), _IdentityKey(self.faces)
+        key = IdentityKey(self.vertices), IdentityKey(self.faces)
         return self.cached("used_vertices", key, lambda: used_vertices(self.vertices, self.faces))
 
 
@@ -273,14 +273,14 @@ class MeshOptions(TypedDict, total=False):
     name: str
 
 
-class _IdentityKey:
+class IdentityKey:
     """A cache key that compares an object by identity. It keeps the object alive, so its id is not reused."""
 
     def __init__(self, value: object) -> None:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _IdentityKey) and other.value is self.value
+        return isinstance(other, IdentityKey) and other.value is self.value
 
     def __hash__(self) -> int:
         return id(self.value)

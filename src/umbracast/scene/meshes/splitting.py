@@ -15,6 +15,7 @@ def split_mesh(mesh: Mesh, labels: NDArray[Any]) -> Iterator[tuple[Mesh, int]]:
     """Yields copies of the mesh that between them hold each triangle once, each with its triangles' label.
 
     `labels` has shape (instances, faces). Instances that are labelled alike stay instances of one mesh.
+    One row labels all the instances.
     """
     named_parts = mesh.named_parts()
     alike: dict[bytes, list[int]] = defaultdict(list)
@@ -29,14 +30,14 @@ def split_mesh(mesh: Mesh, labels: NDArray[Any]) -> Iterator[tuple[Mesh, int]]:
             if (row != label).any():
                 _keep_faces(part, row == label)
             if named_parts:
-                part.parts = _parts_within(named_parts, instances, row == label)
+                part.parts = _parts_within(named_parts, instances if len(alike) > 1 else None, row == label)
             yield part, int(label)
 
 
-def _parts_within(parts: NamedParts, instances: list[int], faces: NDArray[np.bool_]) -> NamedParts:
-    """The names of some of a mesh's instances and faces."""
+def _parts_within(parts: NamedParts, instances: list[int] | None, faces: NDArray[np.bool_]) -> NamedParts:
+    """The names of some of a mesh's faces, and of some of its instances or of all."""
     indices = parts.indices
-    if indices.shape[0] > 1:
+    if indices.shape[0] > 1 and instances is not None:
         indices = indices[instances]
     if indices.shape[1] > 1:
         indices = indices[:, faces]

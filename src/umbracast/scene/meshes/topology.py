@@ -7,6 +7,10 @@ from umbracast.core.arrays import Floats, Integers
 
 #: Odd multipliers for a 64-bit multiply-xorshift hash.
 _HASH_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
+#: Positions are rounded to this before they are hashed, to undo the rounding errors of a transform.
+_POSITION_STEP = 2.0**-26
+#: This many vertices are hashed at a time, so that the temporary arrays stay in the cache.
+_VERTICES_AT_ONCE = 1 << 13
 
 
 def weld_vertices(vertices: Floats) -> Integers:
@@ -16,10 +20,34 @@ def weld_vertices(vertices: Floats) -> Integers:
     share no index. Positions are compared as float32, and so should lie about their own centre.
     """
     bits = (vertices.astype(np.float32) + np.float32(0)).view(np.uint32)  # adding zero turns -0 into 0
-    keys = np.zeros(len(vertices), np.uint64)
-    for axis in range(3):
-        keys = _hash(keys + bits[:, axis])
-    return np.unique(keys, return_inverse=True)[1]
+    return np.unique(_hash_rows(bits), return_inverse=True)[1]
+
+
+def position_hashes(vertices: Floats) -> NDArray[np.uint64]:
+    """A hash of each position, which is the same in every mesh and however far from the origin it lies."""
+    hashes = np.empty(len(vertices), np.uint64)
+    for first in range(0, len(vertices), _VERTICES_AT_ONCE):
+        part = slice(first, first + _VERTICES_AT_ONCE)
+        keys = _hash_rows((np.rint(vertices[part] / _POSITION_STEP) + 0.0).view(np.uint64))
+        hashes[part] = keys ^ keys >> np.uint64(32)
+    return hashes
+
+
+def edge_hashes(corners: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """A hash of the edge from each corner to the next, given those of the corners (N, 3).
+
+    The hashes of an edge and of its reverse add up to zero.
+    """
+    mixed = _hash(corners)
+    following = [1, 2, 0]
+    return np.asarray((corners * mixed[:, following] - corners[:, following] * mixed).view(np.int64))
+
+
+def _hash_rows(bits: NDArray[np.unsignedinteger]) -> NDArray[np.uint64]:
+    keys = np.zeros(len(bits), np.uint64)
+    for column in bits.T:
+        keys = _hash(keys + column)
+    return keys
 
 
 def _hash(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -51,11 +79,10 @@ def connected_components(faces: Integers) -> Integers:
 
 def is_closed(faces: Integers, components: Integers) -> NDArray[np.bool_]:
     """For each component of welded faces, whether every edge is run along as often one way as the other."""
-    starts = _hash(faces.T.astype(np.uint64) + np.uint64(1))
-    ends = _hash(starts)
+    edges = edge_hashes(_hash(faces.astype(np.uint64) + np.uint64(1)))
     # The hashes of an edge and of its reverse cancel, so their sum over a closed component is zero.
-    sums = np.zeros(components.max() + 1, np.uint64)
-    np.add.at(sums, components, (starts * np.roll(ends, 1, 0) - np.roll(starts, 1, 0) * ends).sum(0))
+    sums = np.zeros(components.max() + 1, np.int64)
+    np.add.at(sums, components, edges[:, 0] + edges[:, 1] + edges[:, 2])
     return np.asarray(sums == 0)
 
 
