@@ -95,9 +95,7 @@ def test_mtl_values_and_vertex_colours(tmp_path):
         ("v 0 0 0\nv 1,5 0 0\n", "line 2"),
         (TRIANGLE + "f 1 2 3\nf 1 2", "line 8 .* three corners"),
         (TRIANGLE + "f 1 2 3 9\n", "vertex index 9, out of range"),
-        (TRIANGLE + "f 1/1 2/2 3/7\n", "texture index 7, out of range"),
         (TRIANGLE + "f 1 2 -9\n", "line 7 .* vertex index -9 is out of range"),
-        (TRIANGLE + "f 1 2 3\nf 1/-4 2/1 3/1\nvt 0 0\n", "line 8 .* texture index -4 is out of range"),
         (TRIANGLE + "f 0 1 2\n", "line 7 .* vertex index 0 is out of range"),
         (TRIANGLE + "f 1/1/1/1 2 3\n", "line 7"),
         (TRIANGLE + "f\n", "line 7"),
@@ -224,7 +222,7 @@ class MessyObj:
     #: Anticlockwise outlines, with their areas.
     SHAPES = (([(0, 0), (2, 0), (0, 1)], 1), ([(0, 0), (2, 0), (2, 2), (0, 2)], 4), (NOTCHED, 7))
     NAMES = ("plain", "Old  Wood", "a#1", "木头")
-    OPTIONS = ("", "-s 1 1 1", "-o 0 0.5 0 -bm 2", "-blendu off -mm 0 1 -clamp on")
+    OPTIONS = ("", "-s 1 1 1", "-o 0 0 0.5 -bm 2", "-blendu off -mm 0 1 -clamp on")
     IGNORED = ("", "# v 1 2 3", "#f 1 2 3", "g f v", "o part", "s off", "vp 0.5", "l 1 1", "p 1")
 
     def __init__(self, folder, seed):

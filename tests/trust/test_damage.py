@@ -8,7 +8,8 @@ import samples
 from damage import check_damage
 
 with tempfile.TemporaryDirectory() as _folder:
-    NAMES = list(samples.write_all(Path(_folder)))
+    # No damage to a material library refuses its model, so tests/files has a test of its own for that.
+    NAMES = [name for name in samples.write_all(Path(_folder)) if name != "model.mtl"]
 
 
 @pytest.mark.parametrize("name", NAMES)

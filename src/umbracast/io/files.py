@@ -3,8 +3,9 @@
 import os
 import re
 import secrets
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from urllib.parse import unquote
@@ -23,6 +24,8 @@ _DEVICE_NAME = re.compile(
     r"(?:\A|[/\\:])(?:con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[1-9¹²³]) *(?:[.:][^/\\]*)?\Z",
     re.IGNORECASE,
 )
+#: The code pages in which Windows programs write names, and last that in which a ZIP archive's are read.
+_CODE_PAGES = ("gb18030", "cp932", "cp1252", "cp950", "cp949", "cp1251", "cp1250", "cp437")
 _files_read: ContextVar[set[Path]] = ContextVar("files_read")
 
 
@@ -157,29 +160,59 @@ def file_in_folder(folder: Path, referrer: Path, reference: str) -> Path | None:
     return None
 
 
-def companion_file(model: Path, reference: str, within: Path | None = None) -> Path:
+def spellings(name: bytes) -> list[str]:
+    """Every text that is written as these bytes, in UTF-8 or in a common code page, for matching by bytes."""
+    texts = []
+    for encoding in ("utf-8",) if name.isascii() else ("utf-8", *_CODE_PAGES):
+        with suppress(UnicodeDecodeError):
+            texts.append(name.decode(encoding))
+    return list(dict.fromkeys(texts))
+
+
+def printable(name: str | bytes) -> str:
+    """A name as text. Bytes that are not UTF-8 are escaped, so that different names stay different."""
+    return name if isinstance(name, str) else name.decode("utf-8", "backslashreplace")
+
+
+def companion_file(model: Path, reference: str | bytes, within: Path | None = None) -> Path:
     """Finds a file that a model refers to, such as a texture, a buffer or a material library.
 
     A reference often comes from another machine, so either slash and any letter case match, and its
     leading folders are dropped one by one until a file is found. A relative reference starts from
-    `within`, or else from the model's folder.
+    `within`, or else from the model's folder. One in bytes matches a file whose name is those bytes, or is
+    any of their `spellings`.
 
     The file must lie in the model's folder or in a texture folder beside that. A downloaded model
     therefore cannot pull a private file into a picture, even through a symbolic link. A share, a drive
     or an address in the reference is never opened: it is dropped like any other leading folder.
     """
     model_folder = model.parent.resolve()
-    normalized = reference.strip().strip('"').replace("\\", "/")
-    parts = [part for part in normalized.split("/") if part not in ("", ".")]
-    candidates = [parts[skipped:] for skipped in range(len(parts))]
-    candidates += [[*parent, folder, *parts[-1:]] for parent in ([], [".."]) for folder in _TEXTURE_FOLDERS]
+    if isinstance(reference, str):
+        texts = [reference]
+    else:
+        texts = list(dict.fromkeys([reference.decode("utf-8", "surrogateescape"), *spellings(reference)]))
+    paths = [_split_reference(text) for text in texts]
+    candidates = [parts[skipped:] for parts in paths for skipped in range(len(parts))]
+    candidates.sort(key=len, reverse=True)
+    folders = [[*parent, folder] for parent in ([], [".."]) for folder in _TEXTURE_FOLDERS]
+    candidates += [[*folder, *parts[-1:]] for folder in folders for parts in paths]
     for start in dict.fromkeys([(within or model_folder).resolve(), model_folder]):
         for candidate in candidates:
             found = _find_ignoring_case(start, candidate, model_folder.parent)
             if found and _may_be_read(found, model):
                 _record_read(found)
                 return found
-    raise InputError(f"'{reference.strip()}' is not in the model's folder")
+    raise InputError(f"'{printable(reference.strip())}' is not in the model's folder")
+
+
+def _split_reference(text: str) -> list[str]:
+    normalized = text.strip().strip('"').replace("\\", "/")
+    return [part for part in normalized.split("/") if part not in ("", ".")]
+
+
+def _folded(name: str) -> str:
+    """A name without its letter case, and with its accents apart from their letters, as macOS has them."""
+    return unicodedata.normalize("NFD", name.casefold())
 
 
 def _find_ignoring_case(path: Path, parts: list[str], top: Path) -> Path | None:
@@ -194,7 +227,7 @@ def _find_ignoring_case(path: Path, parts: list[str], top: Path) -> Path | None:
             elif ":" not in part and not _DEVICE_NAME.search(part) and (path / part).exists():
                 path /= part
             else:
-                path = next(entry for entry in path.iterdir() if entry.name.casefold() == part.casefold())
+                path = next(entry for entry in path.iterdir() if _folded(entry.name) == _folded(part))
         return path if path.is_file() else None
     except (OSError, ValueError, StopIteration):
         return None

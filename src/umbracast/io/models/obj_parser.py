@@ -2,7 +2,7 @@
 
 A Python loop over the lines would be too slow for large models. The text is instead cut into chunks of
 whole lines. NumPy classifies a chunk's lines by keyword, and all the lines of one kind are then
-converted together. The statements read are `v`, `vt`, `vn`, `f`, `o`, `g`, `usemtl` and `mtllib`.
+converted together. The statements read are `v`, `vt`, `vn`, `f`, `o`, `g`, `s`, `usemtl` and `mtllib`.
 """
 
 import math
@@ -19,12 +19,14 @@ from numpy.typing import NDArray
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 from umbracast.io.models import wavefront
+from umbracast.io.models.attributes import zero_bad_rows
 
 #: The index of the texture coordinate or normal of a corner that has none.
 ABSENT = -1
 #: Large enough to spread the fixed cost of each NumPy call, and small enough for temporaries to stay cached.
 CHUNK_BYTES = 1 << 19
 
+_OUT_OF_RANGE = np.iinfo(np.int32).max
 _MAX_KEYWORD_BYTES = len("usemtl")
 #: A corner is `v`, `v/vt`, `v//vn` or `v/vt/vn`. Indices of up to nine digits fit in an int32.
 _CORNER = rb"[ \t\r]++-?+\d{1,9}+(?:/-?+\d{0,9}+){0,2}+"
@@ -64,15 +66,18 @@ class ObjData:
     face_sizes: Integers
     #: For each `usemtl` statement, the number of faces before it and the name that it gives.
     material_changes: list[tuple[int, bytes]]
-    #: The same for each `o` statement, and for each `g` statement.
+    #: The same for each `o` statement, each `g` statement and each `s` statement.
     object_changes: list[tuple[int, bytes]]
     group_changes: list[tuple[int, bytes]]
+    smoothing_changes: list[tuple[int, bytes]]
     #: The arguments of each `mtllib` statement.
     libraries: list[bytes]
+    #: What could not be read, in words.
+    omissions: list[str]
 
 
 def parse_obj(text: bytes) -> ObjData:
-    """Parses text from `wavefront.read_text`. Raises InputError for a bad vertex, face or index."""
+    """Parses text from `wavefront.read_text`. Raises InputError for a bad vertex or face."""
     parser = _Parser()
     for chunk in _split_into_chunks(text):
         parser.parse(chunk)
@@ -154,7 +159,8 @@ class _Parser:
         self._face_sizes: list[Integers] = [np.empty(0, int)]
         #: For each chunk that has vertex colours, the index of its first vertex and the colours.
         self._colors: list[tuple[int, Floats]] = []
-        self._changes: dict[bytes, list[tuple[int, bytes]]] = {b"usemtl": [], b"o": [], b"g": []}
+        self._changes: dict[bytes, list[tuple[int, bytes]]] = {b"usemtl": [], b"o": [], b"g": [], b"s": []}
+        self._surface_count = 0
         self._libraries: list[bytes] = []
 
     def parse(self, chunk: _Chunk) -> None:
@@ -169,7 +175,9 @@ class _Parser:
             if len(lines[keyword]):
                 # Exporters write all manner of NaNs for degenerate faces, which must not cost the model.
                 rows = _parse_rows(chunk.arguments(keyword, lines[keyword]), width, wavefront.leading_number)
-                self._values[keyword].append(np.where(np.isfinite(rows), rows, 0))
+                if keyword == b"vt":
+                    rows[np.isnan(rows[:, 1]), 1] = 0  # v is optional.
+                self._values[keyword].append(zero_bad_rows(rows))
         if len(lines[b"f"]):
             self._parse_faces(chunk, lines)
         for keyword, changes in self._changes.items():
@@ -179,6 +187,7 @@ class _Parser:
                 changes += zip(faces_before.tolist(), names, strict=True)
         if len(libraries := chunk.find(b"mtllib")):
             self._libraries += chunk.arguments(b"mtllib", libraries).split(b"\n")[:-1]
+        self._surface_count += len(chunk.find(b"surf"))
         for keyword in self._counts:
             self._counts[keyword] += len(lines[keyword])
 
@@ -213,23 +222,35 @@ class _Parser:
                 # A negative index counts back from the last statement before the face.
                 defined = self._counts[keyword] + np.searchsorted(lines[keyword], lines[b"f"])
                 np.copyto(indices, written + defined.repeat(sizes), where=relative)
-                if (invalid := relative & (indices < 0)).any():
-                    corner = invalid.argmax()
-                    problem = f"{_ATTRIBUTES[keyword]} index {written[corner]} is out of range"
-                    raise chunk.error(lines[b"f"].repeat(sizes)[corner], problem)
+                invalid = relative & (indices < 0)
+                if keyword == b"v" and invalid.any():
+                    problem = f"vertex index {written[invalid.argmax()]} is out of range"
+                    raise chunk.error(lines[b"f"].repeat(sizes)[invalid.argmax()], problem)
+                indices[invalid] = _OUT_OF_RANGE
             self._indices[keyword].append(indices)
 
     def finish(self) -> ObjData:
         """Joins the chunks' arrays. Only now can positive indices be checked, as they may point ahead."""
         indices = {keyword: np.concatenate(self._indices.pop(keyword)) for keyword in _ATTRIBUTES}
+        omissions = []
+        if self._surface_count:
+            omissions.append(
+                f"its free-form surfaces ({self._surface_count:,}) are left out; export them as polygons"
+            )
         for keyword, attribute in _ATTRIBUTES.items():
             count = self._counts[keyword]
             if not count and keyword != b"v":
                 # Some exporters leave out the normals or texture coordinates but still write their indices.
                 indices[keyword] = np.broadcast_to(np.int32(ABSENT), indices[keyword].shape)
             elif (highest := indices[keyword].max(initial=ABSENT)) >= count:
-                raise InputError(
-                    f"a face has {attribute} index {highest + 1}, out of range for the {count} given"
+                if keyword == b"v":
+                    raise InputError(
+                        f"a face has vertex index {highest + 1}, out of range for the {count} given"
+                    )
+                invalid = indices[keyword] >= count
+                indices[keyword][invalid] = ABSENT
+                omissions.append(
+                    f"the {attribute} indices that are out of range ({invalid.sum():,}) are ignored"
                 )
         colors = None
         if self._colors:
@@ -248,7 +269,9 @@ class _Parser:
             material_changes=self._changes[b"usemtl"],
             object_changes=self._changes[b"o"],
             group_changes=self._changes[b"g"],
+            smoothing_changes=self._changes[b"s"],
             libraries=self._libraries,
+            omissions=omissions,
         )
 
 

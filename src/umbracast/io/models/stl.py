@@ -1,42 +1,76 @@
-"""Reads binary and ASCII STL files with trimesh."""
+"""Reads binary and ASCII STL files. trimesh parses the ASCII ones."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
 
+from umbracast.core.arrays import Integers, Pixels
 from umbracast.errors import InputError
 from umbracast.io.files import reporting_damage
+from umbracast.scene.meshes.material import Material
 from umbracast.scene.meshes.mesh import Mesh
 
 #: A binary STL starts with a comment of this many bytes, and then a uint32 count of its triangles.
 _COMMENT_BYTES = 80
 _HEADER_BYTES = _COMMENT_BYTES + 4
-#: A normal and three vertices in float32, and two bytes of attributes.
-_TRIANGLE_BYTES = 50
+_TRIANGLE = np.dtype([("normal", "<f4", 3), ("vertices", "<f4", (3, 3)), ("attributes", "<u2")])
+#: In a triangle's attributes, the bit above the three colour channels of five bits each.
+_COLOR_FLAG = 1 << 15
+#: Materialise Magics puts the part's own colour in the comment, as RGBA bytes.
+_MAGICS_COLOR = re.compile(rb"COLOR=(...)", re.DOTALL)
+_UNPAINTED = 204, 204, 204
 #: A zero among this many first bytes marks a binary file. Both kinds may start with the word "solid".
 _SNIFFED_BYTES = 1000
 
 
 def read_stl(file: Path) -> list[Mesh]:
     """One mesh for each solid, in the file's own axes and units. A truncated file is refused."""
+    data = file.read_bytes()
+    with reporting_damage("STL"), np.errstate(invalid="ignore"):
+        return _read_binary(data) if b"\0" in data[:_SNIFFED_BYTES] else _read_ascii(data)
+
+
+def _read_ascii(data: bytes) -> list[Mesh]:
     from trimesh.exchange import stl  # trimesh is slow to import.
 
-    data = file.read_bytes()
-    if b"\0" in data[:_SNIFFED_BYTES]:
-        declared = int.from_bytes(data[_COMMENT_BYTES:_HEADER_BYTES], "little")
-        length = _HEADER_BYTES + declared * _TRIANGLE_BYTES
-        if len(data) < length:
-            present = max(len(data) - _HEADER_BYTES, 0) // _TRIANGLE_BYTES
-            raise InputError(f"the STL is cut short: it holds {present} of its {declared} triangles")
-        parse = stl.load_stl_binary
-        data = data[:length]
-    elif data.lower().rfind(b"endsolid") <= data.lower().rfind(b"vertex"):
+    data = data.lower()
+    if data.rfind(b"endsolid") <= data.rfind(b"vertex"):
         raise InputError("the STL is cut short, or is not an STL: it does not end with 'endsolid'")
-    else:
-        parse = stl.load_stl_ascii
-        data = data.decode("utf-8", "replace").encode()  # A solid's name may be in any encoding.
-    with reporting_damage("STL"), np.errstate(invalid="ignore"):
-        loaded = parse(io.BytesIO(data))
-        solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
-        return [Mesh(solid["vertices"], solid["faces"]) for solid in solids]
+    # This hides the normals, which are not needed and are often unreadable. Names may be in any encoding.
+    text = data.replace(b"normal", b"").decode("utf-8", "replace")
+    loaded = stl.load_stl_ascii(io.BytesIO(text.encode()))
+    solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
+    return [Mesh(solid["vertices"], solid["faces"]) for solid in solids]
+
+
+def _read_binary(data: bytes) -> list[Mesh]:
+    declared = int.from_bytes(data[_COMMENT_BYTES:_HEADER_BYTES], "little")
+    if len(data) < _HEADER_BYTES + declared * _TRIANGLE.itemsize:
+        present = max(len(data) - _HEADER_BYTES, 0) // _TRIANGLE.itemsize
+        raise InputError(f"the STL is cut short: it holds {present} of its {declared} triangles")
+    if not declared:
+        return []
+    triangles = np.frombuffer(data, _TRIANGLE, declared, _HEADER_BYTES)
+    mesh = Mesh(triangles["vertices"].reshape(-1, 3), np.arange(3 * declared, dtype=np.int32).reshape(-1, 3))
+    if (colors := _face_colors(triangles["attributes"], data[:_COMMENT_BYTES])) is not None:
+        mesh.colors, mesh.material = colors.repeat(3, 0), Material(1)
+    return [mesh]
+
+
+def _face_colors(attributes: Integers, comment: bytes) -> Pixels | None:
+    """RGB bytes, or None if the file has no colours.
+
+    VisCAM and SolidView set the flag on a painted face, and put blue in the lowest bits. Magics clears the
+    flag, and puts red there.
+    """
+    magics = _MAGICS_COLOR.search(comment)
+    if not magics and attributes.max() < _COLOR_FLAG:
+        return None
+    shifts = (0, 5, 10) if magics else (10, 5, 0)
+    painted = np.rint((attributes[:, None] >> shifts & 31) * (255 / 31))
+    is_painted = attributes >= _COLOR_FLAG
+    if magics:  # Attributes that are all zero were not written, and do not mean black.
+        is_painted = ~is_painted & attributes.any()
+    return np.where(is_painted[:, None], painted, tuple(magics[1]) if magics else _UNPAINTED).astype(np.uint8)
