@@ -9,6 +9,7 @@ import pytest
 
 import umbracast as uc
 from umbracast.io.files import check_reference, companion_file, file_in_folder
+from umbracast.io.indirect_files import check_playlist, check_vrt
 
 REMOTE = [
     r"\\host\share\a.png",
@@ -78,3 +79,28 @@ def test_a_file_in_a_folder_may_be_named_with_either_slash_but_not_from_outside(
     referrer = folder / "level" / "tileset.json"
     assert file_in_folder(folder, referrer, r"..\tiles/a.b3dm") == folder / "tiles" / "a.b3dm"
     assert file_in_folder(folder, referrer, "../../a.b3dm") is None
+
+
+@pytest.mark.parametrize(
+    "source", [REMOTE[0], REMOTE[1], "/vsizip///host/a.zip", "NETCDF://host/a.nc:z", "here"]
+)
+@pytest.mark.parametrize(
+    ("check", "template"),
+    [
+        (
+            check_vrt,
+            "<VRTDataset><SimpleSource><sourceFilename>{}</sourceFilename></SimpleSource></VRTDataset>",
+        ),
+        (check_vrt, '<VRTDataset><GDALWarpOptions SourceDataset="{}"/></VRTDataset>'),
+        (check_playlist, "#EXTM3U\r\n#EXTINF:2,\r\n{}\r\n"),
+        (check_playlist, '#EXTM3U\n#EXT-X-MAP:URI="{}"\n'),
+    ],
+)
+def test_the_sources_of_nested_vrts_and_playlists(tmp_path, check, template, source):
+    (tmp_path / "outer").write_text(template.format("here"))
+    (tmp_path / "here").write_text(template.format(source))
+    if source == "here":
+        check(tmp_path / "outer")
+    else:
+        with pytest.raises(uc.InputError, match="host"):
+            check(tmp_path / "outer")
