@@ -40,6 +40,8 @@ class ReadOptions:
     #: The CRS of a file that names none.
     default_crs: object
     nodata: float | None
+    #: The side in metres of the cells that lidar is gridded in, or None to suit its density.
+    cell_size: float | None
 
     def crop_in(self, crs: str | None) -> Floats | None:
         """Returns the crop in a file's CRS. Across the antimeridian, its east is past 180°."""

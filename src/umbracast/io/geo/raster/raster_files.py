@@ -70,3 +70,11 @@ def open_raster(path: Path) -> Iterator[Any]:
                 pass
         with reporting_damage("raster"):
             yield raster
+
+
+def geotiff_crs(data: bytes) -> str | None:
+    """Returns the WKT of the CRS in a GeoTIFF's bytes, or None if it has none."""
+    with rasterio.Env(**_GDAL_CONFIG), warnings.catch_warnings(), rasterio.MemoryFile(data) as file:
+        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        with file.open(driver="GTiff") as raster:
+            return str(raster.crs.to_wkt()) if raster.crs else None
