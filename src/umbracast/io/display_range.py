@@ -39,20 +39,25 @@ def has_value(values: NDArray[Any]) -> NDArray[np.bool_]:
     return is_valid
 
 
+def full_scale(values: NDArray[Any]) -> float:
+    """The value that is white in an ordinary picture of this type."""
+    return 1.0 if values.dtype.kind == "f" else float(np.iinfo(values.dtype).max)
+
+
 def display_range(values: NDArray[Any], is_valid: NDArray[np.bool_]) -> tuple[float, float]:
     """Returns the values for black and for white, judged from the valid pixels of (height, width, bands).
 
     An ordinary picture keeps its type's range, which for floats is 0 to 1. Measurements in one band are
     stretched from their lowest value to their highest. In colour, black stays at 0, which keeps the hues.
     """
-    full_scale = 1.0 if values.dtype.kind == "f" else float(np.iinfo(values.dtype).max)
+    largest = full_scale(values)
     samples = _sample(values, is_valid)
     if not samples.any():
-        return 0.0, full_scale
+        return 0.0, largest
     if values.shape[2] == 1:
-        return _grey_range(samples, full_scale)
+        return _grey_range(samples, largest)
     highlight = np.percentile(samples, 100 - _OUTLIER_PERCENT)
-    for white in full_scale, 255.0:  # Bytes are often saved in a wider type as they are.
+    for white in largest, 255.0:  # Bytes are often saved in a wider type as they are.
         if _MIN_HIGHLIGHT <= highlight / white <= 1 + _OVERSHOOT:
             return 0.0, white
     white = float(np.percentile(samples, _WHITE_PERCENTILE))
@@ -66,21 +71,21 @@ def _sample(values: NDArray[Any], is_valid: NDArray[np.bool_]) -> Floats:
     return np.asarray(samples if len(samples) else values[is_valid], float).ravel()
 
 
-def _grey_range(samples: Floats, full_scale: float) -> tuple[float, float]:
+def _grey_range(samples: Floats, largest: float) -> tuple[float, float]:
     low, high = _spread(samples)
     # A mosaic's margin is filled with 0 or with the type's largest value, far from what was measured.
-    for fill in 0, full_scale:
+    for fill in 0, largest:
         if fill in (low, high) and low < high:
             inner_low, inner_high = _spread(samples[samples != fill])
             gap = max(inner_low - fill, fill - inner_high)
-            is_one_sided = inner_low > 0 and inner_high != full_scale
+            is_one_sided = inner_low > 0 and inner_high != largest
             if is_one_sided and 0 < inner_high - inner_low < gap:
                 low, high = inner_low, inner_high
-    fits_type = low >= -_OVERSHOOT * full_scale and high <= (1 + _OVERSHOOT) * full_scale
+    fits_type = low >= -_OVERSHOOT * largest and high <= (1 + _OVERSHOOT) * largest
     if low == high:
-        return (0.0, full_scale) if fits_type else (low - abs(low), low + abs(low))
-    if fits_type and high >= _MIN_HIGHLIGHT * full_scale and high - low >= _MIN_CONTRAST * full_scale:
-        return 0.0, full_scale
+        return (0.0, largest) if fits_type else (low - abs(low), low + abs(low))
+    if fits_type and high >= _MIN_HIGHLIGHT * largest and high - low >= _MIN_CONTRAST * largest:
+        return 0.0, largest
     return low, high
 
 

@@ -1,18 +1,21 @@
 """Reads, writes and annotates still images, through Pillow."""
 
 import io
+import struct
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw, ImageFont, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageDraw, ImageFont, UnidentifiedImageError
 
 from umbracast.core.arrays import Floats, Pixels
 from umbracast.core.color import as_image
 from umbracast.errors import InputError, warn
-from umbracast.io.display_range import display_range, has_value
+from umbracast.io.color_profiles import to_srgb_image
+from umbracast.io.deep_images import Samples, read_samples
+from umbracast.io.display_range import display_range, full_scale, has_value
 from umbracast.io.files import PathLike, output_suffix, reading, reporting_damage, writing
 
 #: The suffixes that `save_image` writes.
@@ -22,28 +25,109 @@ MAX_PIXELS = 170_000_000
 _TOO_LARGE = f"the image is past the limit of {MAX_PIXELS:,} pixels"
 #: The only decoders that Pillow may try.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "TGA", "DDS", "PPM")
+_TIFF_SIGNATURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+#: The numbers of TIFF's tags.
+_BITS_PER_SAMPLE = 258
+_NODATA = 42113
+#: The offset of a PNG's bits per sample.
+_PNG_DEPTH = 24
+#: A 16-bit picture in colour whose top bytes stay under this may be a 12-bit or 14-bit sensor's counts.
+_DARK_LEVEL = 64
+#: What turns an image of each EXIF orientation upright.
+_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def decode_image(data: bytes, *, upright: bool) -> Pixels:
-    """Decodes an image file's bytes to RGBA, uint8 (height, width, 4).
+def decode_image(data: bytes, *, upright: bool, subject: object = "the image") -> Pixels:
+    """Decodes an image file's bytes to RGBA in sRGB, uint8 (height, width, 4).
 
-    `upright` applies the EXIF orientation, which a photo needs and a texture must ignore.
+    `upright` applies the EXIF orientation and the colour profile, which a photo needs and a texture must
+    ignore. `subject` starts the warning that says how measurements were turned into grey levels.
     """
     with reporting_damage("image"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        try:
-            image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
-        except UnidentifiedImageError:
-            raise InputError(f"this is not an image in a known format ({', '.join(_FORMATS)})") from None
-        except Image.DecompressionBombError:
-            raise InputError(_TOO_LARGE) from None
-        if image.width * image.height > MAX_PIXELS:
-            raise InputError(_TOO_LARGE)
-        if upright:
-            ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey to 255 rather than scale it.
-            return as_image(np.asarray(image) >> 8)
-        return as_image(image)
+        image = _open(data)
+        orientation = _orientation(image) if image and upright else 1
+        if image is None or _needs_gdal(image, data):
+            samples = read_samples(data, "GTiff" if data.startswith(_TIFF_SIGNATURES) else "PNG", MAX_PIXELS)
+        elif image.mode.startswith(("I", "F")):
+            samples = _grey_samples(image)
+        else:
+            # Pillow turns a TIFF upright as it decodes it.
+            orientation = 1 if image.format == "TIFF" else orientation
+            return _turn_upright(_in_srgb(image, upright), orientation)
+    return _turn_upright(Image.fromarray(_show_samples(samples, subject)), orientation)
+
+
+def _orientation(image: Image.Image) -> object:
+    """The EXIF orientation, or 1, for upright, if there is none or the tags are damaged."""
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+    except (SyntaxError, ValueError, struct.error):
+        return 1
+
+
+def _turn_upright(image: Image.Image, orientation: object) -> Pixels:
+    turn = _TURNS.get(orientation)
+    return as_image(image if turn is None else image.transpose(turn))
+
+
+def _open(data: bytes) -> Image.Image | None:
+    """Reads the header. Returns None for a TIFF whose samples Pillow has no mode for."""
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        if data.startswith(_TIFF_SIGNATURES):
+            return None
+        raise InputError(f"this is not an image in a known format ({', '.join(_FORMATS)})") from None
+    except Image.DecompressionBombError:
+        raise InputError(_TOO_LARGE) from None
+    if image.width * image.height > MAX_PIXELS:
+        raise InputError(_TOO_LARGE)
+    return image
+
+
+def _needs_gdal(image: Image.Image, data: bytes) -> bool:
+    """Whether Pillow would lose a nodata value, or bits that matter."""
+    if image.format == "TIFF" and image.mode not in ("CMYK", "LAB", "P", "PA"):
+        tags = image.getexif()
+        return _NODATA in tags or np.max(tags.get(_BITS_PER_SAMPLE, 1)) > 8
+    if image.format == "PNG" and data[_PNG_DEPTH] == 16 and not image.mode.startswith("I"):
+        is_grey = data[_PNG_DEPTH + 1] == 4  # With alpha, which Pillow reads as RGBA.
+        return is_grey or bool(np.max(np.array(image.getextrema())[:3]) < _DARK_LEVEL)
+    return False
+
+
+def _grey_samples(image: Image.Image) -> Samples:
+    values = np.asarray(image, np.float32 if image.mode == "F" else np.uint16)
+    is_valid = values != image.info.get("transparency", np.nan)
+    return Samples(values[..., None], is_valid * np.uint8(255))
+
+
+def _in_srgb(image: Image.Image, is_photo: bool) -> Image.Image:
+    if image.format == "TGA" and image.mode == "RGBA" and not image.getbbox():
+        return image.convert("RGB")  # The fourth byte is only padding.
+    # Inks have no colour without their profile, even in a texture.
+    return to_srgb_image(image) if is_photo or image.mode == "CMYK" else image
+
+
+def _show_samples(samples: Samples, subject: object) -> Pixels:
+    values, opacity = samples
+    rgba = to_display(values, opacity > 0).copy()
+    np.minimum(rgba[..., 3], opacity, out=rgba[..., 3])
+    if values.dtype != np.uint8:
+        black, white = display_range(values, rgba[..., 3] > 0)
+        if (black, white) != (0, full_scale(values)):
+            warn(f"{subject}: its values are shown from {black:.6g} as black to {white:.6g} as white")
+    return rgba
 
 
 def to_display(values: NDArray[Any], is_valid: NDArray[np.bool_] | None = None) -> Pixels:
@@ -68,12 +152,14 @@ def to_display(values: NDArray[Any], is_valid: NDArray[np.bool_] | None = None) 
 
 
 def load_image(path: PathLike) -> Pixels:
-    """Read an image file, turned upright by its EXIF orientation.
+    """Read an image file, turned upright by its EXIF orientation and converted to sRGB.
 
     Parameters
     ----------
     path : str or path-like
-        A PNG, JPEG, WebP, BMP, GIF, TIFF, TGA, DDS or PPM file of at most 170 million pixels.
+        A PNG, JPEG, WebP, BMP, GIF, TIFF, TGA, DDS or PPM file of at most 170 million pixels. Measurements
+        in 16 bits or in floats, such as a thermal camera's, are stretched from black to white, with a
+        warning that gives the range. Nodata and NaN become transparent.
 
     Returns
     -------
@@ -81,7 +167,7 @@ def load_image(path: PathLike) -> Pixels:
         RGBA values from 0 to 255, with the top row first.
     """
     with reading(path) as file:
-        return decode_image(file.read_bytes(), upright=True)
+        return decode_image(file.read_bytes(), upright=True, subject=file)
 
 
 def save_image(picture: ArrayLike, path: PathLike) -> None:
@@ -112,7 +198,7 @@ def texture_image(model: PathLike, name: str, fetch: Callable[[], bytes]) -> Pix
     A texture that is missing or damaged gives a warning and None, so that the model still loads.
     """
     try:
-        return decode_image(fetch(), upright=False)
+        return decode_image(fetch(), upright=False, subject=f"{model}: the texture '{name}'")
     except (InputError, OSError) as error:
         cause = str(error).replace(f"'{name}'", "it")
         warn(f"{model}: the texture '{name}' is left out: {cause}")

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import av
 
 from umbracast.core.arrays import Pixels
-from umbracast.errors import InputError
+from umbracast.errors import InputError, redact, warn
 from umbracast.io.video.frame_pixels import FrameConverter
 from umbracast.scene.media import Url
 
@@ -144,6 +144,12 @@ class Decoder:
             return 0  # FFmpeg would estimate it from a bit rate.
         seconds = self._seconds(self._stream.duration or 0) or (self._container.duration or 0) / av.time_base
         return max(seconds, 0)
+
+    def warn_of_assumed_rate(self) -> None:
+        """Says what rate is taken for a video with no timestamps, if its codec states none either."""
+        if not self._stream.codec_context.framerate:
+            rate = f"{1 / self.frame_interval:.4g} frames a second"
+            warn(redact(f"{self._source}: it has no timestamps or frame rate, and is played at {rate}"))
 
     def packets(self) -> Iterator[Any]:
         """Yields the compressed packets from the current position. Damage that stops a file is its end."""

@@ -1,5 +1,6 @@
 """Converts PyAV's frames to upright sRGB pictures with square pixels."""
 
+import functools
 from fractions import Fraction
 from typing import Any
 
@@ -8,6 +9,7 @@ from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 
 from umbracast.core.arrays import Pixels
+from umbracast.io.images import to_display
 from umbracast.io.video.transfer import table_to_srgb
 
 #: The codes in ITU-T H.273 that name no matrix for YUV: the identity, "unspecified" and "reserved".
@@ -33,12 +35,14 @@ class FrameConverter:
     def to_rgba(self, frame: Any, pixel_aspect: Fraction | None) -> Pixels:
         """Returns uint8 (height, width, 4). `pixel_aspect` is a stored pixel's width over its height."""
         width, height = _square_pixel_size(frame, pixel_aspect)
-        table = table_to_srgb(frame.color_trc, frame.color_primaries)
-        rgba = self._reformatter.reformat(
-            frame, width, height, "rgba", _assumed_matrix(frame), interpolation=_ACCURATE if table else None
-        ).to_ndarray()
-        if table:
-            rgba = np.asarray(Image.fromarray(rgba).filter(table))
+        reformat: Any = functools.partial(self._reformatter.reformat, frame, width, height)
+        if frame.format.name in ("gray16le", "gray16be"):  # A thermal camera's, as a rule.
+            rgba = to_display(reformat("gray16le").to_ndarray()[..., None])
+        elif table := table_to_srgb(frame.color_trc, frame.color_primaries):
+            signal = reformat("rgba", _assumed_matrix(frame), interpolation=_ACCURATE).to_ndarray()
+            rgba = np.asarray(Image.fromarray(signal).filter(table))
+        else:
+            rgba = reformat("rgba", _assumed_matrix(frame)).to_ndarray()
         if matrix := frame.side_data.get("DISPLAYMATRIX"):
             rgba = _apply_display_matrix(rgba, bytes(matrix))
         return np.ascontiguousarray(rgba)

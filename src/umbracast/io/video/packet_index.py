@@ -90,6 +90,7 @@ def _counted_index(
     durations: Floats, decoder: Decoder, key_frames: list[KeyFrame], is_shown: np.ndarray
 ) -> PacketIndex:
     """Times a video whose timestamps are missing or stuck by the durations that its codec states."""
+    decoder.warn_of_assumed_rate()
     shortest, longest = FRAME_INTERVALS
     durations = np.where((durations >= shortest) & (durations <= longest), durations, decoder.frame_interval)
     ends = np.cumsum(durations * is_shown)
