@@ -23,7 +23,7 @@ from damage import check_damage
 from PIL import Image
 
 import umbracast as uc
-from umbracast.io.geo.city import atlas
+from umbracast.io.geo.city.meshing import atlas
 
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 #: The centres of an image's quarters, from its top left in reading order, with v running up.

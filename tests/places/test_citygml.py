@@ -28,7 +28,8 @@ from damage import check_damage
 from PIL import Image
 
 import umbracast as uc
-from umbracast.io.geo.city import citygml, gml_geometry
+from umbracast.io.geo.city import citygml
+from umbracast.io.geo.city.gml import geometry
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def test_a_link_may_lead_to_a_later_building_and_a_broken_one_costs_itself(file)
 def test_links_in_a_cycle_end_and_links_that_multiply_are_refused(file, monkeypatch):
     write_citygml(file, building("a", multi(polygon(box()[1]), "#loop", id="loop")))
     assert areas(uc.load(file)) == approx({("a", "Building"): 60})
-    monkeypatch.setattr(gml_geometry, "MAX_LINKED_POLYGONS", 10_000)
+    monkeypatch.setattr(geometry, "MAX_LINKED_POLYGONS", 10_000)
     write_citygml(file, building("a", multi(polygon(box()[1]), *["#loop"] * 9, id="loop")))
     with pytest.raises(uc.InputError, match="limit of 10,000 polygons"):
         uc.load(file)
@@ -321,3 +322,10 @@ def test_damage(tmp_path, capfd):
     )
     content = house_with_a_window(2), tree("t", "#pane", ORIGIN), looks
     check_damage(uc.load, write_citygml(tmp_path / "town.citygml", *content), capfd)
+
+
+def test_roads_whose_heights_are_all_zero_lie_on_the_ground(file, tmp_path):
+    house = write_citygml(file, building("a", plain_box(1, at=np.add(ORIGIN, (0, 0, 30)))))
+    lane = multi(polygon(box((10, 3, 0), np.add(ORIGIN, (0, 8, 0)))[1]), lod=1)
+    roads = write_citygml(tmp_path / "roads.gml", building("r", lane, kind="tran:Road"))
+    assert uc.load([house, roads]).bounds[:, 2] == pytest.approx((30, 34), abs=0.1)

@@ -84,3 +84,11 @@ def test_one_bad_value_costs_only_what_it_describes(tmp_path, path, least_area, 
 
     scene = uc.load(write_box(tmp_path, box(), change=change))
     assert sum(areas(scene).values()) == pytest.approx(least_area, rel=0.01)
+
+
+def test_the_air_in_a_storey_does_not_replace_its_building(tmp_path):
+    def change(city, shape):
+        air = {"type": "Solid", "lod": "3", "boundaries": shape["boundaries"]}
+        city["CityObjects"]["floor"] = {"type": "BuildingStorey", "parents": ["a"], "geometry": [air]}
+
+    assert {id for id, _ in areas(uc.load(write_box(tmp_path, box(), change=change)))} == {"a"}

@@ -40,7 +40,7 @@ _IS_GROUND = dict.fromkeys((*LAND_CATEGORIES, "AuxiliaryTraffic", "Railway", "Tr
     "SolitaryVegetation": False
 }
 OPENING_TYPES = frozenset(("Window", "Door", "WindowSurface", "DoorSurface"))
-_FITTING_TYPES = re.compile(r"(Window|Door)(Surface)?|\w*(Installation|\BFurniture|Room|Marking)")
+_FITTING_TYPES = re.compile(r"(Window|Door)(Surface)?|\w*(Installation|Furniture|Room|Storey|Unit|Marking)")
 _SPACE_TYPES = re.compile(
     r"\w*(Room|Storey)|BuildingUnit|CityObjectGroup|Hole|\w*(Traffic|Clearance|Hollow|Logical|Unoccupied)Space"
 )
@@ -75,7 +75,9 @@ def kind_of(object_type: str, surface_type: str) -> Kind | None:
     category = _category_of(surface_type) or _category_of(object_type)
     if category not in _BUILDING_CATEGORIES:
         return Kind(category, False, _IS_GROUND.get(category))
-    return Kind(category, False, False) if is_fitting(object_type) else Kind(category, True, None)
+    if is_fitting(object_type) or object_type.startswith(("Bridge", "Tunnel")):
+        return Kind(category, False, False)
+    return Kind(category, True, None)
 
 
 def _category_of(type_name: str) -> str:

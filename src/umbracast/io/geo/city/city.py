@@ -98,6 +98,7 @@ class City:
     notes: list[str] = field(default_factory=list)
     #: How many things could not be used, by a plural phrase that names them.
     left_out: Counter[str] = field(default_factory=Counter)
+    _opening_counts: Counter[int] = field(default_factory=Counter)
 
     def add_object(self, object_id: str, object_type: str, parents: tuple[int, ...] = ()) -> int:
         self.objects.append(CityObject(object_id, object_type, parents))
@@ -109,7 +110,8 @@ class City:
 
     def add_opening(self, host: int, opening_type: str, opening_id: str) -> int:
         """Adds a window or a door as an object of its own. One with no id is numbered after its host."""
-        opening_id = opening_id or f"{self.objects[host].id}-{opening_type}-{len(self.objects) - host}"
+        self._opening_counts[host] += 1
+        opening_id = opening_id or f"{self.objects[host].id}-{opening_type}-{self._opening_counts[host]}"
         return self.add_object(opening_id, opening_type, (host,))
 
     def ancestors(self, index: int) -> list[int]:

@@ -15,12 +15,11 @@ import numpy as np
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
 from umbracast.io.files import reporting_damage
-from umbracast.io.geo.city.builder import build_model, check_size, pausing_collection
 from umbracast.io.geo.city.categories import OPENING_TYPES, is_space
 from umbracast.io.geo.city.city import NONE, City, Placements
-from umbracast.io.geo.city.gml_appearance import SURFACE_DATA_NAMES, GmlAppearance
-from umbracast.io.geo.city.gml_geometry import GmlGeometry, dimension_of, positions_of
-from umbracast.io.geo.city.gml_text import (
+from umbracast.io.geo.city.gml.appearance import SURFACE_DATA_NAMES, GmlAppearance
+from umbracast.io.geo.city.gml.geometry import GmlGeometry, dimension_of, positions_of
+from umbracast.io.geo.city.gml.text import (
     HREF,
     Element,
     as_table,
@@ -31,6 +30,8 @@ from umbracast.io.geo.city.gml_text import (
     parse_numbers,
 )
 from umbracast.io.geo.city.lod import as_lod, choose_levels
+from umbracast.io.geo.city.meshing.builder import build_model
+from umbracast.io.geo.city.parsing import check_size, pausing_collection
 from umbracast.io.geo.city.reference_systems import crs_from_name
 from umbracast.scene.meshes.model import Model
 
@@ -77,7 +78,8 @@ def read_citygml(file: Path, lod: float | None = None, crs: object = None) -> Mo
     parser.appearance.apply(polygons)
     del parser
     lacks_heights = is_flat[placements.polygons] & (placements.instances == NONE)
-    is_all_flat = lacks_heights.all()
+    # PLATEAU writes heights of 0 in its files of roads and land use.
+    is_all_flat = lacks_heights.all() or not (city.instances or polygons.vertices[:, 2].any())
     if is_all_flat:
         city.notes.append("it has no heights, so it lies on the ground")
     else:
@@ -195,13 +197,13 @@ class _Parser:
 
     def _read_properties(self, feature: Element, owner: int, surface: int) -> None:
         """Reads a feature's shapes as those of `surface`. If that is NONE, only links can show them."""
-        for holder in feature:
+        for holder in feature[:]:
             role = _role_of(holder.tag)
             if role == "surface":
-                for child in holder:
+                for child in holder[:]:
                     self._read_surface(child, owner)
             elif role == "object":
-                for child in holder:
+                for child in holder[:]:
                     self._read_object(child, (owner,))
             elif role in ("geometry", "instance"):
                 self._read_shape(holder, role, owner, surface)
@@ -214,7 +216,7 @@ class _Parser:
         if role == "instance":
             instance = self._read_instance(holder)
         else:
-            for child in holder:
+            for child in holder[:]:
                 self._note_reference_system(child, "geometry")
             geometry.read(holder)
             if start < _SEARCHED_ITEMS:

@@ -15,20 +15,18 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 from umbracast.io.files import reporting_damage
 from umbracast.io.geo.city.appearance import is_visual, surface_material
-from umbracast.io.geo.city.builder import build_model, check_size, pausing_collection
 from umbracast.io.geo.city.categories import LAND_CATEGORIES, OPENING_TYPES
 from umbracast.io.geo.city.city import NONE, City, Placements, Polygons, SurfaceTexture
+from umbracast.io.geo.city.json_values import MALFORMED, Json, as_dict, as_list, as_numbers, as_rows, flatten
 from umbracast.io.geo.city.lod import as_lod, choose_levels
+from umbracast.io.geo.city.meshing.builder import build_model
+from umbracast.io.geo.city.parsing import check_size, pausing_collection
 from umbracast.scene.meshes.mesh import Mesh, check_triangle_count
 from umbracast.scene.meshes.model import Model
-
-Json = dict[str, Any]
 
 MAX_FILE_SIZE = 2 * 10**9
 #: For each type of geometry that has surfaces, how many lists deep its lists of surfaces are nested.
 _NESTING_DEPTHS = {"MultiSurface": 0, "CompositeSurface": 0, "Solid": 1, "MultiSolid": 2, "CompositeSolid": 2}
-#: What a value of the wrong type or shape raises.
-_MALFORMED = AttributeError, LookupError, OverflowError, TypeError, ValueError
 
 
 def read_cityjson(file: Path, lod: float | None = None, crs: object = None) -> Model:
@@ -69,35 +67,6 @@ def _parse_json_sequence(text: str) -> list[Json]:
     return documents
 
 
-def _as_numbers(values: Sequence[Any]) -> Floats:
-    """Converts a flat list to floats, with NaN for whatever is not a number."""
-    with suppress(*_MALFORMED):
-        return np.fromiter(values, float, len(values))
-    return np.array([each if type(each) in (int, float) and abs(each) < 1e300 else np.nan for each in values])
-
-
-def _as_rows(rows: Any, width: int) -> Floats:
-    """Converts a list of points to an array (N, width), with NaN for whatever is not such a point."""
-    rows = [row if type(row) is list and len(row) == width else [None] * width for row in _as_list(rows)]
-    return _as_numbers(list(chain.from_iterable(rows))).reshape(-1, width)
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _as_dict(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _flatten(boundaries: list[Any], values: object, depth: int) -> list[Any]:
-    """A value for each of a geometry's polygons, from lists that are nested alike. A missing one is None."""
-    padded = (_as_list(values) + [None] * len(boundaries))[: len(boundaries)]
-    if not depth:
-        return padded
-    return [each for part in zip(boundaries, padded, strict=True) for each in _flatten(*part, depth - 1)]
-
-
 class _Span(NamedTuple):
     """Where one document's own list lies among those of all the documents."""
 
@@ -107,7 +76,7 @@ class _Span(NamedTuple):
 
 def _global_indices(values: Sequence[Any], spans: Integers) -> Integers:
     """Converts indices into documents' own lists, whose `spans` are (N, 2). Bad ones become NONE."""
-    numbers = _as_numbers(values)
+    numbers = as_numbers(values)
     is_valid = (numbers >= 0) & (numbers < spans[:, 1]) & (numbers == np.floor(numbers))
     return np.where(is_valid, numbers + spans[:, 0], NONE).astype(int)
 
@@ -125,16 +94,16 @@ class _Parser:
     """Gathers a CityJSON document, and any CityJSONFeature documents after it."""
 
     def __init__(self, header: Json) -> None:
-        self.city = City(crs_name=str(_as_dict(header.get("metadata")).get("referenceSystem") or ""))
+        self.city = City(crs_name=str(as_dict(header.get("metadata")).get("referenceSystem") or ""))
         self._transform = header.get("transform", {"scale": 1, "translate": 0})
-        self._appearance = _as_dict(header.get("appearance"))
+        self._appearance = as_dict(header.get("appearance"))
         self._vertices: list[Floats] = []
         self._uv: list[Floats] = []
         self._vertex_count = self._uv_count = 0
         self._documents: list[_Document] = []
-        templates = _as_dict(header.get("geometry-templates"))
-        self._templates = _as_list(templates.get("templates"))
-        self._add_lists(_as_rows(templates.get("vertices-templates"), 3), self._appearance)
+        templates = as_dict(header.get("geometry-templates"))
+        self._templates = as_list(templates.get("templates"))
+        self._add_lists(as_rows(templates.get("vertices-templates"), 3), self._appearance)
         #: For each object, its document, and its geometries by their level of detail.
         self._geometries: dict[int, dict[float, list[Json]]] = {}
         self._object_documents: dict[int, int] = {}
@@ -151,23 +120,23 @@ class _Parser:
 
     def add(self, document: Json) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
-            vertices = _as_rows(document["vertices"], 3) * self._transform["scale"]
+            vertices = as_rows(document["vertices"], 3) * self._transform["scale"]
             vertices += self._transform["translate"]
-        appearance = _as_dict(document.get("appearance"))
+        appearance = as_dict(document.get("appearance"))
         self._add_lists(vertices, {} if appearance is self._appearance else appearance)
         city_objects = document["CityObjects"]
         indices = {object_id: len(self.city.objects) + index for index, object_id in enumerate(city_objects)}
         parents: dict[object, dict[int, None]] = defaultdict(dict)
         for object_id, city_object in city_objects.items():
             # Either side may state the relation.
-            with suppress(*_MALFORMED):
+            with suppress(*MALFORMED):
                 for parent_id in city_object.get("parents") or ():
                     parents[object_id][indices[parent_id]] = None
-            with suppress(*_MALFORMED):
+            with suppress(*MALFORMED):
                 for child_id in city_object.get("children") or ():
                     parents[child_id][indices[object_id]] = None
         for object_id, city_object in city_objects.items():
-            city_object = _as_dict(city_object)
+            city_object = as_dict(city_object)
             index = self.city.add_object(
                 object_id, str(city_object.get("type", "")), tuple(parents.get(object_id, ()))
             )
@@ -177,9 +146,9 @@ class _Parser:
     def _add_lists(self, vertices: Floats, appearance: Json) -> None:
         """Adds a document's vertices and appearances. Where it has none of its own, it uses the header's."""
         city = self.city
-        uv = _as_rows(appearance.get("vertices-texture"), 2)
-        materials = [_as_dict(each) for each in _as_list(appearance.get("materials"))]
-        textures = [_as_dict(each) for each in _as_list(appearance.get("textures"))]
+        uv = as_rows(appearance.get("vertices-texture"), 2)
+        materials = [as_dict(each) for each in as_list(appearance.get("materials"))]
+        textures = [as_dict(each) for each in as_list(appearance.get("textures"))]
         spans = [
             _Span(self._uv_count, len(uv)),
             _Span(len(city.materials), len(materials)),
@@ -205,12 +174,12 @@ class _Parser:
     def _geometries_by_lod(self, city_object: Json) -> dict[float, list[Json]]:
         """Groups an object's geometries by their level of detail, leaving out points and lines."""
         by_lod = defaultdict(list)
-        for geometry in _as_list(city_object.get("geometry")):
+        for geometry in as_list(city_object.get("geometry")):
             try:
                 shape = self._templates[geometry["template"]] if "template" in geometry else geometry
                 if shape["type"] not in ("MultiPoint", "MultiLineString") and shape["boundaries"]:
                     by_lod[_level_of(shape)].append(geometry)
-            except _MALFORMED:
+            except MALFORMED:
                 self.city.left_out["malformed geometries"] += 1
         return by_lod
 
@@ -220,7 +189,7 @@ class _Parser:
             for geometry in self._geometries[index][level]:
                 try:
                     self._place(geometry, index)
-                except _MALFORMED:
+                except MALFORMED:
                     self.city.left_out["malformed geometries"] += 1
                 check_triangle_count(len(self._placed[0]))
         polygons, surfaces, instances = (np.array(column, int) for column in self._placed)
@@ -231,7 +200,7 @@ class _Parser:
     def _place(self, geometry: Json, owner: int) -> None:
         document, instance = self._object_documents[owner], NONE
         if "template" in geometry:
-            matrix = _as_numbers(geometry["transformationMatrix"]).reshape(4, 4)
+            matrix = as_numbers(geometry["transformationMatrix"]).reshape(4, 4)
             anchor = self._vertices[document][geometry["boundaries"][0]].reshape(3)
             instance, template = len(self.city.instances), geometry["template"]
             self.city.instances.append((matrix, anchor))
@@ -258,29 +227,29 @@ class _Parser:
     def _appearances(self, geometry: Json, kind: str, count: int) -> list[Any]:
         """Each polygon's "material" or "texture", in the default theme, or else the first visual one."""
         if kind in geometry:
-            with suppress(*_MALFORMED):
+            with suppress(*MALFORMED):
                 default = self._appearance.get(f"default-theme-{kind}")
                 theme = geometry[kind][
                     max(geometry[kind], key=lambda name: (name == default, is_visual(name)))
                 ]
                 if "value" in theme:
                     return [theme["value"]] * count
-                return _flatten(geometry["boundaries"], theme["values"], _NESTING_DEPTHS[geometry["type"]])
+                return flatten(geometry["boundaries"], theme["values"], _NESTING_DEPTHS[geometry["type"]])
         return [None] * count
 
     def _add_surfaces(self, geometry: Json, owner: int, count: int) -> list[int]:
         """Adds a geometry's semantic surfaces, and returns the one that each polygon belongs to."""
         city = self.city
         plain = city.add_surface(owner)
-        if not (semantics := _as_dict(geometry.get("semantics"))):
+        if not (semantics := as_dict(geometry.get("semantics"))):
             return [plain] * count
         surfaces = {}
-        for index, surface in enumerate(map(_as_dict, _as_list(semantics.get("surfaces")))):
+        for index, surface in enumerate(map(as_dict, as_list(semantics.get("surfaces")))):
             surface_type, surface_id = str(surface.get("type") or ""), str(surface.get("id") or "")
             is_opening = surface_type in OPENING_TYPES
             holder = city.add_opening(owner, surface_type, surface_id) if is_opening else owner
             surfaces[index] = city.add_surface(holder, surface_type, surface_id)
-        values = _flatten(geometry["boundaries"], semantics.get("values"), _NESTING_DEPTHS[geometry["type"]])
+        values = flatten(geometry["boundaries"], semantics.get("values"), _NESTING_DEPTHS[geometry["type"]])
         return [surfaces.get(value, plain) if type(value) is int else plain for value in values]
 
     def _polygon_arrays(self) -> Polygons:
@@ -309,7 +278,7 @@ class _Parser:
 
 def _level_of(geometry: Json) -> float:
     """A geometry's level of detail. One that is missing or is not a number counts as 1."""
-    with suppress(*_MALFORMED):
+    with suppress(*MALFORMED):
         if math.isfinite(level := float(geometry["lod"])):
             return level
     return 1
@@ -319,7 +288,7 @@ def _texture_of(rings: list[Any], values: Any) -> tuple[Any, list[Any]]:
     """A polygon's texture, and a texture vertex for each corner. Each ring lists the one, then the others."""
     sizes = [len(ring) if type(ring) is list else 1 for ring in rings]
     if values:
-        with suppress(*_MALFORMED):
+        with suppress(*MALFORMED):
             points = [each for size, ring in zip(sizes, values, strict=True) for each in ring[1 : size + 1]]
             if len(points) == sum(sizes):
                 return values[0][0], points

@@ -1,6 +1,7 @@
 """Packs a city's textures into a few atlases, since each separate texture costs a mesh and a draw call."""
 
 import math
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from PIL import Image
 
 from umbracast.core.arrays import Floats, Integers, Pixels
 from umbracast.errors import InputError, warn
-from umbracast.io.files import companion_file
+from umbracast.io.files import companion_file, reading
 from umbracast.io.geo.city.city import NONE, City, SurfaceTexture, groups_of
 from umbracast.io.images import decode_image
 from umbracast.scene.meshes.material import Texture
@@ -19,8 +20,10 @@ MAX_TEXELS = 1 << 27
 _PAGE_SIDE = 4096
 #: An image with a longer side is a texture of its own.
 _MAX_PACKED_SIDE = 1024
-#: An image that repeats is unrolled into an atlas, if that takes no more than so many times its texels.
+#: An image that repeats is unrolled into an atlas, if that takes no more than so many times its texels,
+#: or if the result is small anyway.
 _MAX_UNROLLING = 5
+_SMALL_PATCH_TEXELS = 128**2
 #: The texels kept round each image, so that filtering does not mix it with its neighbours.
 _GUTTER = 4
 _WRAP_MODES = {"wrap": "repeat", "mirror": "mirror", "clamp": "clamp", "border": "clamp", "none": "clamp"}
@@ -44,18 +47,40 @@ class _Patch(NamedTuple):
     corners: Integers
 
 
+class _ImageFinder:
+    """Finds images as `companion_file` does, but searches only once for the thousands in one folder."""
+
+    def __init__(self, model: Path) -> None:
+        self._model = model
+        #: For each folder as the model spells it, the paths of the plain files in the one that was found.
+        self._listings: dict[str, dict[str, str]] = {}
+
+    def find(self, uri: str) -> Path:
+        folder, _, name = uri.replace("\\", "/").rpartition("/")
+        if path := self._listings.get(folder, {}).get(name):
+            return Path(path)
+        image = companion_file(self._model, uri).resolve()
+        if folder not in self._listings and image.suffix:
+            entries = list(os.scandir(image.parent))
+            self._listings[folder] = {
+                each.name: each.path for each in entries if each.is_file(follow_symlinks=False)
+            }
+        return image
+
+
 def load_atlases(file: Path, city: City, corner_textures: Integers, uv: Floats) -> Atlases:
     """Loads the images that the corners use. Those that are missing or damaged give one warning."""
-    atlases = Atlases([], np.full(len(uv), NONE, np.int32), uv.astype(np.float32))
+    atlases = Atlases([], np.full(len(uv), NONE, np.int32), np.zeros(uv.shape, np.float32))
     textured = np.flatnonzero(corner_textures != NONE)
+    atlases.uv[textured] = uv[textured]
     # Files often name one image many times.
     numbers = {texture: number for number, texture in enumerate(dict.fromkeys(city.textures))}
     keys = np.array([numbers[texture] for texture in city.textures], int)[corner_textures[textured]]
-    found, failures = [], []
+    finder, found, failures = _ImageFinder(file), [], []
     for group in groups_of(keys):
         texture = city.textures[corner_textures[textured[group[0]]]]
         try:
-            found.append((companion_file(file, texture.uri), texture, textured[group]))
+            found.append((finder.find(texture.uri), texture, textured[group]))
         except InputError as error:
             failures.append((texture.uri, str(error)))
 
@@ -65,9 +90,10 @@ def load_atlases(file: Path, city: City, corner_textures: Integers, uv: Floats) 
     found.sort(key=lambda each: each[0].stat().st_size)
     for index, (path, texture, corners) in enumerate(found):
         try:
-            image = decode_image(path.read_bytes(), upright=False)
-        except (InputError, OSError) as error:
-            failures.append((texture.uri, str(error)))
+            with reading(path):
+                image = decode_image(path.read_bytes(), upright=False)
+        except InputError as error:
+            failures.append((texture.uri, str(error).removeprefix(f"{path}: ")))
             continue
         if texture.is_in_pixels:
             atlases.uv[corners] /= image.shape[1::-1]
@@ -99,30 +125,28 @@ def _cut_patch(atlases: Atlases, image: Pixels, texture: SurfaceTexture, corners
     If that is too large for an atlas, the image becomes a texture of its own instead.
     """
     uv = atlases.uv[corners].astype(float)
-    low, high = uv.min(0), uv.max(0)
-    repeats = low.min() < -_MAX_OVERSHOOT or high.max() > 1 + _MAX_OVERSHOOT
+    low, high = uv.min(0).tolist(), uv.max(0).tolist()
+    repeats = min(low) < -_MAX_OVERSHOOT or max(high) > 1 + _MAX_OVERSHOOT
     wrap = _WRAP_MODES.get(texture.wrap_mode, "repeat" if repeats else "clamp")
-    size = np.array(image.shape[1::-1])
-    first, last = np.floor(low * size), np.ceil(high * size)
-    if (last - first).max() > _MAX_PACKED_SIDE or (last - first).prod() > _MAX_UNROLLING * size.prod():
+    height, width, _ = image.shape
+    columns = range(math.floor(low[0] * width) - _GUTTER, math.ceil(high[0] * width) + _GUTTER)
+    rows = range(math.floor(low[1] * height) - _GUTTER, math.ceil(high[1] * height) + _GUTTER)
+    is_long = max(len(columns), len(rows)) > _MAX_PACKED_SIDE + 2 * _GUTTER
+    if is_long or len(columns) * len(rows) > max(_MAX_UNROLLING * width * height, _SMALL_PATCH_TEXELS):
         atlases.pages[corners] = len(atlases.textures)
         atlases.textures.append(Texture(image, wrap))
         return None
-    columns, rows = (
-        _wrapped(np.arange(int(start) - _GUTTER, int(end) + _GUTTER), int(side), wrap)
-        for start, end, side in zip(first, last, size, strict=True)
-    )
-    atlases.uv[corners] = uv * size - first + _GUTTER
+    atlases.uv[corners] = uv * (width, height) - (columns.start, rows.start)
     texels = np.ascontiguousarray(image).view(np.int32)[..., 0]
-    return _Patch(texels.take(rows, 0).take(columns, 1), corners)
-
-
-def _wrapped(indices: Integers, size: int, wrap: str) -> Integers:
-    if wrap == "clamp":
-        return np.asarray(np.minimum(np.maximum(indices, 0), size - 1))
-    if wrap == "repeat":
-        return indices % size
-    return np.asarray(np.minimum(indices % (2 * size), (-1 - indices) % (2 * size)))
+    for axis, span in enumerate((rows, columns)):
+        indices = np.arange(span.start, span.stop)
+        if wrap == "mirror":
+            period = 2 * texels.shape[axis]
+            indices = np.minimum(indices % period, (-1 - indices) % period)
+        elif wrap == "repeat":
+            indices %= texels.shape[axis]
+        texels = texels.take(indices, axis, mode="clip")
+    return _Patch(texels, corners)
 
 
 def _pack(atlases: Atlases, patches: list[_Patch]) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.core.color import as_color
-from umbracast.io.geo.city.atlas import Atlases
 from umbracast.io.geo.city.categories import CATEGORY_COLORS, Kind
 from umbracast.io.geo.city.city import NONE, City, Placements, Polygons, groups_of
-from umbracast.io.geo.city.triangles import Triangles
+from umbracast.io.geo.city.meshing.atlas import Atlases
+from umbracast.io.geo.city.meshing.triangles import Triangles
 from umbracast.scene.meshes.material import Material
 from umbracast.scene.meshes.mesh import Mesh, NamedParts
 

@@ -12,8 +12,8 @@ from umbracast.errors import InputError
 from umbracast.io.files import companion_file
 from umbracast.io.geo.city.appearance import is_visual, surface_material
 from umbracast.io.geo.city.city import NONE, City, Polygons, SurfaceTexture, expand_ranges, starts_of
-from umbracast.io.geo.city.gml_geometry import GmlGeometry, positions_of
-from umbracast.io.geo.city.gml_text import (
+from umbracast.io.geo.city.gml.geometry import GmlGeometry, positions_of
+from umbracast.io.geo.city.gml.text import (
     Element,
     NumberLists,
     as_table,
@@ -78,7 +78,7 @@ class GmlAppearance:
     def _read_parameterized(self, data: Element, rank: int) -> None:
         """CityGML 3 names a target and its rings in elements, and earlier versions in attributes."""
         first_list = named_count = len(self._rings) // 4
-        for element in data.iter("{*}target", "{*}textureCoordinates", "{*}ring", "{*}worldToTexture"):
+        for element in data.iter():
             name, target = local_name(element.tag), len(self._texture_targets) // 5 - 1
             if name == "target":
                 self._add_texture_target(element.get("uri") or element.text, rank)

@@ -1,6 +1,7 @@
 """Collects GML's polygons as a file streams past, and afterwards follows the XLinks between them.
 
 Each polygon and each link is an item, numbered in the file's order. Any geometry is thus a range of items.
+The loops take an element's children as a slice, which lxml makes much faster than an iterator.
 """
 
 from array import array
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from umbracast.core.arrays import Integers
 from umbracast.errors import InputError
 from umbracast.io.geo.city.city import NONE, Polygons, expand_ranges, starts_of
-from umbracast.io.geo.city.gml_text import (
+from umbracast.io.geo.city.gml.text import (
     HREF,
     Element,
     NumberLists,
@@ -50,8 +51,9 @@ class GmlGeometry:
         self.feature = 0
         #: The `srsDimension` that was last given on an envelope or a geometry, or 0.
         self.dimension = 0
-        #: For each item, its number of rings, which is 0 for a link, and whether it is reversed.
+        #: For each item, its number of rings, which is 0 for a link.
         self._ring_counts = array("i")
+        #: The ranges of items whose faces are turned over.
         self._reversals: list[tuple[int, int]] = []
         self._coordinates = NumberLists()
         #: Rows of: key, feature, dimension.
@@ -68,24 +70,23 @@ class GmlGeometry:
     def read(self, holder: Element, is_reversed: bool = False) -> None:
         """Adds the items of a property, which holds geometries or links to one."""
         items = self._ring_counts
-        if not len(holder) and (reference := holder.get(HREF)):
-            self.add_link(key_of(reference))
-        for geometry in holder:
+        if not len(holder):
+            if reference := holder.get(HREF):
+                self._links.extend((key_of(reference), self.feature, len(items)))
+                items.append(0)
+            return
+        for geometry in holder[:]:
             start, name = len(items), local_name(geometry.tag)
             if name in _POLYGON_NAMES:
                 self.add_polygon(geometry)
             else:
                 reverses = name == "OrientableSurface" and geometry.get("orientation") == "-"
-                for member in geometry:
+                for member in geometry[:]:
                     self.read(member, is_reversed ^ reverses)
                 if reverses:
                     self._reversals.append((start, len(items)))
             if geometry_id := id_of(geometry):
                 self._named.extend((hash(geometry_id), self.feature, start, len(items), is_reversed))
-
-    def add_link(self, key: int) -> None:
-        self._links.extend((key, self.feature, len(self._ring_counts)))
-        self._ring_counts.append(0)
 
     def name_range(self, key: int, start: int) -> None:
         """Lets links refer to the items from `start` up to the latest."""
@@ -93,9 +94,9 @@ class GmlGeometry:
 
     def add_polygon(self, polygon: Element) -> None:
         ring_count = 0
-        for role in polygon:
+        for role in polygon[:]:
             if local_name(role.tag) in _RING_ROLES:
-                for ring in role:
+                for ring in role[:]:
                     if len(ring) == 1 and local_name((first := ring[0]).tag) == "posList":
                         text, dimension = first.text or "", dimension_of(first) or self.dimension
                     else:

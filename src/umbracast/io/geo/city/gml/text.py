@@ -25,7 +25,7 @@ def local_name(tag: object) -> str:
 
 
 def children_by_name(element: Element) -> dict[str, Element]:
-    return {local_name(child.tag): child for child in element}
+    return {local_name(child.tag): child for child in element[:]}
 
 
 def id_of(element: Element) -> str:

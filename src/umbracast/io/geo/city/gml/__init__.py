@@ -1,0 +1,1 @@
+"""The parts of the CityGML reader: text, geometry and appearances."""

@@ -1,0 +1,1 @@
+"""Turns a parsed city, from either format, into meshes."""
