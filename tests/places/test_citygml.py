@@ -326,6 +326,6 @@ def test_damage(tmp_path, capfd):
 
 def test_roads_whose_heights_are_all_zero_lie_on_the_ground(file, tmp_path):
     house = write_citygml(file, building("a", plain_box(1, at=np.add(ORIGIN, (0, 0, 30)))))
-    lane = multi(polygon(box((10, 3, 0), np.add(ORIGIN, (0, 8, 0)))[1]), lod=1)
+    lane = multi(polygon(box((10, 3, 0), np.add(ORIGIN, (0, 5, 0)))[1]), lod=1)
     roads = write_citygml(tmp_path / "roads.gml", building("r", lane, kind="tran:Road"))
     assert uc.load([house, roads]).bounds[:, 2] == pytest.approx((30, 34), abs=0.1)
