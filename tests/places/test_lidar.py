@@ -121,6 +121,17 @@ def test_a_lake_is_filled_a_bridge_is_ground_and_beyond_the_survey_is_a_hole(tmp
     assert terrain.cover is None and "bridge" in terrain.note
 
 
+def test_old_codes_for_overlap_and_withheld_points(tmp_path):
+    xyz, classes = yard()
+    strip = xyz[xyz[:, 1] > 24]
+    classes = np.r_[classes, [17] * len(strip), 11]
+    assert_is_yard(
+        uc.load_terrain(
+            write_las(tmp_path / "a.las", np.r_[xyz, strip, [(5, 5, 900)]], classes, form=1), cell_size=0.5
+        )
+    )
+
+
 def geo_keys(keys, doubles=()):
     entries = [(key, 34736 * isinstance(value, list), 1, np.ravel(value)[0]) for key, value in keys.items()]
     data = np.array([(1, 1, 0, len(keys)), *entries], "<u2").tobytes(), np.array(doubles, "<f8").tobytes()

@@ -130,3 +130,12 @@ def test_an_image_keeps_its_colours(raster, tmp_path, bands, options, colors):
 def test_bands_that_are_described_by_their_colours(raster):
     image = raster(halves((10, 20, 200), (90, 0, 0)), name="i.tif", descriptions=("Blue", "Green", "Red"))
     assert draped(raster, image) == [[200, 20, 10], [0, 0, 90]]
+
+
+@pytest.mark.parametrize("direction", [(1, 0, -0.1), (-1, 0.2, -0.1), (0, 1, -0.1), (0.3, -1, -0.1)])
+def test_no_light_gets_in_under_a_canopy_at_an_edge_or_a_hole(direction):
+    heights = np.zeros((12, 12))
+    heights[5:7, 5:7] = np.nan
+    scene = uc.Scene([uc.Terrain(heights, (1, 0, 0, 0, -1, 12), canopy=np.full((12, 12), 9))])
+    points = [(x, y, 0.1) for x in (1.1, 4.2, 8.3, 10.9) for y in (1.1, 4.2, 6.1, 10.9)]
+    assert not uc.visible(scene, uc.DirectionalLight(direction), points).any()

@@ -68,7 +68,8 @@ def full_mesh(terrain: Terrain, convert: PointTransform) -> Mesh:
         )
     rows, columns = map(np.arange, terrain.heights.shape)
     vertices = _grid_vertices(terrain, rows, columns, convert)
-    return Mesh(vertices.reshape(-1, 3), geotransform.triangulate_heights(terrain.surface), name=terrain.name)
+    points, faces, _ = _triangulate(terrain, rows, columns, vertices)
+    return Mesh(points, faces, name=terrain.name)
 
 
 def display_mesh(terrain: Terrain, lines: GridLines, convert: PointTransform) -> Mesh:
@@ -76,17 +77,17 @@ def display_mesh(terrain: Terrain, lines: GridLines, convert: PointTransform) ->
     rows, columns = map(np.array, lines)
     heights = terrain.surface[np.ix_(rows, columns)]
     vertices = _grid_vertices(terrain, rows, columns, convert)
-    faces = geotransform.triangulate_heights(heights)
-    mesh = Mesh(vertices.reshape(-1, 3), faces, material=Material(1, specular=0), name=terrain.name)
+    points, faces, cells = _triangulate(terrain, rows, columns, vertices)
+    mesh = Mesh(points, faces, material=Material(1, specular=0), name=terrain.name)
     if terrain.cover is None:  # Cover is shaded flat, because smooth normals would blur its walls.
-        mesh.normals = _vertex_normals(vertices, np.isnan(heights))
+        mesh.normals = _vertex_normals(vertices, np.isnan(heights))[cells]
     if terrain.image is None:
-        mesh.colors = _vertex_colors(terrain, rows, columns)
+        mesh.colors = _vertex_colors(terrain, rows, columns)[cells]
     else:
         mesh.material.texture = Texture(terrain.image, "clamp")
         mesh.material.alpha_mode = "opaque"
         cell_centers = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2) + 0.5
-        mesh.uv = cell_centers / terrain.heights.shape[::-1]
+        mesh.uv = cell_centers[cells] / terrain.heights.shape[::-1]
     return mesh
 
 
@@ -94,6 +95,45 @@ def _grid_vertices(terrain: Terrain, rows: Integers, columns: Integers, convert:
     """Returns vertices (rows, columns, 3). Those in holes, which no face uses, get the lowest height."""
     heights = np.nan_to_num(terrain.surface[np.ix_(rows, columns)], nan=terrain.bounds[0, 2])
     return convert(np.dstack([geotransform.cell_centres(terrain.transform, rows[:, None], columns), heights]))
+
+
+def _triangulate(
+    terrain: Terrain, rows: Integers, columns: Integers, vertices: Floats
+) -> tuple[Floats, Integers, Integers | slice]:
+    """Returns a grid's vertices (N, 3), its faces, and an index that gives the cell of each vertex.
+
+    Where the terrain's edge cuts through a building or a crown, a skirt closes it down to the ground.
+    Without one, a low sun would shine in under it.
+    """
+    is_whole = (len(rows), len(columns)) == terrain.heights.shape
+    selection = np.s_[:, :] if is_whole else np.ix_(rows, columns)
+    surface, points = terrain.surface[selection], vertices.reshape(-1, 3)
+    faces = geotransform.triangulate_heights(surface)
+    if terrain.surface is terrain.heights:
+        return points, faces, slice(None)
+    depths = (surface - terrain.heights[selection]).ravel()
+    edges = _open_edges(np.isfinite(surface))
+    # Each raised end of an edge gives one triangle of the skirt below that edge.
+    tops = np.unique(edges[depths[edges] > 0])
+    feet = np.where(depths[edges] > 0, len(points) + np.searchsorted(tops, edges), edges)
+    skirt = np.r_[np.c_[edges, feet[:, 0]], np.c_[feet[:, 0], edges[:, 1], feet[:, 1]]]
+    faces = np.r_[faces, skirt[(feet != edges).T.ravel()].astype(faces.dtype)]
+    return np.r_[points, points[tops] - np.outer(depths[tops], (0, 0, 1))], faces, np.r_[: len(points), tops]
+
+
+def _open_edges(has_height: NDArray[np.bool_]) -> Integers:
+    """Returns the flat indices (N, 2) of the ends of each edge that has triangles on only one side."""
+    corners = has_height[:-1, :-1] & has_height[:-1, 1:] & has_height[1:, :-1] & has_height[1:, 1:]
+    is_meshed = np.pad(corners, 1)
+    column_count = has_height.shape[1]
+    edges = []
+    for differs, step in (
+        (np.diff(is_meshed[:, 1:], axis=0), 1),
+        (np.diff(is_meshed[1:], axis=1), column_count),
+    ):
+        starts = np.flatnonzero(differs)
+        edges.append(np.column_stack([starts, starts + step]))
+    return np.concatenate(edges)
 
 
 def _vertex_normals(vertices: Floats, holes: NDArray[np.bool_]) -> Floats:

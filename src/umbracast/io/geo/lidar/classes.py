@@ -34,3 +34,6 @@ _CLASSES = {
 KIND_OF_CLASS = np.full(256, Kind.UNCLASSIFIED, np.uint8)
 for _kind, _classes in _CLASSES.items():
     KIND_OF_CLASS[_classes] = _kind
+#: The same for point formats 0 to 5, in which 11 is reserved, and American surveys used it for "withheld".
+KIND_OF_LEGACY_CLASS = KIND_OF_CLASS.copy()
+KIND_OF_LEGACY_CLASS[11] = Kind.IGNORED

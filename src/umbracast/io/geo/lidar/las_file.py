@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from umbracast.core.arrays import Floats
 from umbracast.geo import geodesy
-from umbracast.io.geo.lidar.classes import KIND_OF_CLASS, Kind
+from umbracast.io.geo.lidar.classes import KIND_OF_CLASS, KIND_OF_LEGACY_CLASS, Kind
 from umbracast.io.geo.lidar.las_checks import MAX_COORDINATE, open_las
 from umbracast.io.geo.lidar.las_crs import read_crs
 from umbracast.io.geo.raster.dem import ReadOptions
@@ -65,6 +65,7 @@ class LasFile:
         self.pulse_count = (
             first_returns if self.point_count / 5 < first_returns < self.point_count else self.point_count
         )
+        self._kind_of_class = KIND_OF_CLASS if header.point_format.id >= 6 else KIND_OF_LEGACY_CLASS
         self.has_colors = "red" in header.point_format.dimension_names
         box = np.array([header.mins[:2], header.maxs[:2]])
         is_sound = (np.abs(box) < MAX_COORDINATE).all() and (box[0] < box[1]).all()
@@ -88,7 +89,7 @@ class LasFile:
                 "XYZ", records.scales * units, records.offsets * units, strict=True
             )
         )
-        kinds = KIND_OF_CLASS.take(np.asarray(records.classification))
+        kinds = self._kind_of_class.take(np.asarray(records.classification))
         if (is_unclassified := kinds == Kind.UNCLASSIFIED.value).any():
             number = np.asarray(records.return_number)
             kinds += is_unclassified & (number > 0) & (number < np.asarray(records.number_of_returns))

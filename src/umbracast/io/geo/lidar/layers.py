@@ -21,6 +21,8 @@ _MAX_CHANCE_VOID = 5
 #: Where a survey classifies both buildings and trees, what it leaves over is cranes, lorries and the like,
 #: unless that covers more than this fraction of what they do.
 _MAX_CLUTTER_FRACTION = 0.25
+#: Bridges that have ground under most of them cover no more than this fraction of a survey.
+_MAX_BRIDGE_FRACTION = 0.05
 
 
 class Layers:
@@ -32,12 +34,15 @@ class Layers:
 
     def __init__(self, bins: Bins, is_covered: Mask, *, lacks_ground: bool) -> None:
         self._bins = bins
+        self.notes: list[str] = []
+        if _are_bridges_overlap(bins):
+            bins.counts[Kind.BRIDGE] = 0
+            self.notes.append("class 17 is taken for the overlap of flight lines, and left out")
         self._has_kind = np.asarray(bins.counts.any((1, 2)))
         self._has_points = np.asarray(bins.counts.any(0))
         self._is_surveyed = _surveyed_area(self._has_points, is_covered)
         self._voids = Gaps(self._has_points, self._is_surveyed)
         self._ground_counts = bins.counts[Kind.GROUND] + bins.counts[Kind.BRIDGE]
-        self.notes: list[str] = []
         self.ground = self._find_ground(lacks_ground=lacks_ground)
         self.cover = self._find_buildings()
         self.canopy = self._find_canopy()
@@ -158,6 +163,13 @@ class Layers:
     def _above_ground(self, tops: Floats, min_height: float) -> Floats:
         heights = tops - self.ground
         return np.where(heights >= min_height, heights, 0)
+
+
+def _are_bridges_overlap(bins: Bins) -> bool:
+    """Before class 17 meant bridges, some surveys gave it to the points where flight lines overlap."""
+    is_deck = bins.counts[Kind.BRIDGE] > 0
+    is_widespread = np.count_nonzero(is_deck) > _MAX_BRIDGE_FRACTION * is_deck.size
+    return bool(is_widespread and (bins.counts[Kind.GROUND][is_deck] > 0).mean() > 0.5)
 
 
 def _surveyed_area(has_points: Mask, is_covered: Mask) -> Mask:
