@@ -5,6 +5,7 @@ import json
 import warnings
 from pathlib import Path
 
+import openpyxl
 import pytest
 import rasterio
 import shapely
@@ -168,3 +169,35 @@ def test_with_no_cache_folder_nothing_is_replaced(run):
     run(RENDER)
     run(RENDER)
     assert Path("site.png").exists() and Path("site-2.png").exists()
+
+
+def test_each_table_has_a_flag_for_its_sheet(run):
+    book = openpyxl.Workbook()
+    camera = [line.split(",") for line in CAMERAS.format(0).split()]
+    for name, rows in ("eyes", [["x", "y"], [1, 2]]), ("doors", [["x", "y"], [3, 4]]), ("poles", camera):
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("a.xlsx")
+    for line, flag in (
+        ("viewshed site.toml --observers a.xlsx", "--observer-layer"),
+        (f"{SUN} --date 2027-03-21 --points a.xlsx", "--point-layer"),
+        ("coverage site.toml a.xlsx", "--camera-layer"),
+        ("calibrate site.toml a.xlsx --size 9x9", "--pair-layer"),
+    ):
+        with pytest.raises(uc.InputError, match=f"choose one with {flag}: eyes, doors, poles"):
+            run(line)
+    tables = "--observers a.xlsx --observer-layer eyes --points a.xlsx --point-layer doors"
+    run(f"viewshed site.toml {tables} -o b.csv")
+    assert list(map(float, column("b.csv", "x"))) == [3]
+    run("coverage site.toml a.xlsx --camera-layer poles -o c.csv --resolution 5")
+
+
+def test_encoding_is_asked_for_and_is_refused_with_no_csv(run):
+    Path("a.csv").write_text("name,x,y\nTür,1,2\n", "cp1252")
+    with pytest.raises(uc.InputError, match="give its --encoding"):
+        run("viewshed site.toml --observer 0,0 --points a.csv")
+    run("viewshed site.toml --observer 0,0 --points a.csv --encoding cp1252 -o b.csv")
+    assert column("b.csv", "name") == ["Tür"]
+    with pytest.raises(uc.InputError, match="--encoding has no effect"):
+        run("viewshed site.toml --observer 0,0 --encoding cp1252")

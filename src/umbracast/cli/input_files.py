@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,77 +14,130 @@ from umbracast.cli.options import distinct
 from umbracast.cli.scene_loader import SceneLoader
 from umbracast.errors import InputError
 from umbracast.io.tables.camera_tables import Pairs, read_pairs
-from umbracast.io.tables.csv_reader import TABLE_SUFFIXES
 from umbracast.io.tables.points import Points, read_points
+from umbracast.io.tables.reader import TABLE_SUFFIXES, is_text_table, is_vector_file
+
+_Content = TypeVar("_Content")
+#: The vector formats that hold only one layer.
+_UNLAYERED_SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".ndjson", ".shp", ".fgb", ".parquet")
 
 
-def pop_tables(loader: SceneLoader) -> list[Path]:
-    """Takes the tables at the end of the FILE arguments out of the scene, and returns them in order."""
-    return [*iter(lambda: loader.pop_last_file(*TABLE_SUFFIXES), None)][::-1]
+def pop_tables(loader: SceneLoader, named: Sequence[Path] | None) -> list[Path]:
+    """Takes the tables at the end of the FILE arguments out of the scene, and adds those `named` by a flag.
+
+    A vector file may be footprints, so the last FILE is taken for points only if there is no other table.
+    """
+    tables = [*iter(lambda: loader.pop_last_file(*TABLE_SUFFIXES), None)][::-1] + list(named or ())
+    if not tables and len(loader.files) > 1 and is_vector_file(loader.files[-1]):
+        return [loader.files.pop()]
+    return tables
+
+
+def check_encoding_is_used(*groups: Sequence[Path] | None) -> None:
+    if not any(is_text_table(file) for files in groups for file in files or ()):
+        refuse_flags("--encoding", when="without a CSV table to read")
+
+
+def load_observers(
+    files: Sequence[Path] | None,
+    layers: Sequence[str] | None,
+    scene: uc.Scene,
+    loader: SceneLoader,
+    encoding: str | None,
+    settings: dict[str, Any],
+) -> list[uc.Observer]:
+    def read(file: Path, layer: str | None) -> list[uc.Observer]:
+        crs = loader.position_crs
+        return uc.load_observers(file, scene, layer=layer, encoding=encoding, crs=crs, **settings)
+
+    _, groups = _read_layers(files, layers, "--observer-layer", read)
+    return [observer for group in groups for observer in group]
 
 
 def load_points(
-    files: Sequence[Path], scene: uc.Scene, loader: SceneLoader, *, oriented: bool = False
-) -> Points:
-    files = distinct(files)
-    tables = [read_points(file, scene, loader.position_crs, oriented=oriented) for file in files]
-    if len(tables) == 1:
-        return tables[0]
+    files: Sequence[Path] | None,
+    layers: Sequence[str] | None,
+    scene: uc.Scene,
+    loader: SceneLoader,
+    encoding: str | None,
+    *,
+    oriented: bool = False,
+) -> Points | None:
+    def read(file: Path, layer: str | None) -> Points:
+        return read_points(file, scene, loader.position_crs, layer, encoding, oriented=oriented)
+
+    labels, tables = _read_layers(files, layers, "--point-layer", read)
+    if len(tables) <= 1:
+        return next(iter(tables), None)
     names = [
         table.names or [f"Point {number + 1}" for number in range(len(table.positions))] for table in tables
     ]
     return Points(
         positions=np.concatenate([table.positions for table in tables]),
         heights=np.concatenate([table.heights for table in tables]),
-        names=_join_names([file.stem for file in files], names),
+        names=_join_names(labels, names),
         facings=np.concatenate([table.facings for table in tables]),
         normals=np.concatenate([table.normals for table in tables]),
     )
 
 
-def load_pairs(files: Sequence[Path], scene: uc.Scene, loader: SceneLoader) -> Pairs:
-    files = distinct(files)
-    pixels, positions, names = zip(
-        *(read_pairs(file, scene, loader.position_crs) for file in files), strict=True
-    )
-    joined_names = _join_names([file.stem for file in files], names)
-    return Pairs(np.concatenate(pixels), np.concatenate(positions), joined_names)
+def load_pairs(
+    files: Sequence[Path],
+    layers: Sequence[str] | None,
+    scene: uc.Scene,
+    loader: SceneLoader,
+    encoding: str | None,
+) -> Pairs:
+    def read(file: Path, layer: str | None) -> Pairs:
+        return read_pairs(file, scene, loader.position_crs, layer, encoding)
+
+    labels, tables = _read_layers(files, layers, "--pair-layer", read)
+    pixels, positions, names = zip(*tables, strict=True)
+    return Pairs(np.concatenate(pixels), np.concatenate(positions), _join_names(labels, names))
 
 
 def load_zones(files: Sequence[Path] | None, layers: Sequence[str] | None, scene: uc.Scene) -> list[uc.Zone]:
-    return _load_layers(
-        files, layers, "--zone-layer", lambda file, layer: uc.load_zones(file, scene, layer=layer)
-    )
+    def read(file: Path, layer: str | None) -> list[uc.Zone]:
+        return uc.load_zones(file, scene, layer=layer)
+
+    return _join_named(*_read_layers(files, layers, "--zone-layer", read))
 
 
 def load_cameras(
-    files: Sequence[Path], layers: Sequence[str] | None, scene: uc.Scene, loader: SceneLoader
+    files: Sequence[Path],
+    layers: Sequence[str] | None,
+    scene: uc.Scene,
+    loader: SceneLoader,
+    encoding: str | None,
 ) -> list[uc.Camera]:
-    def load(file: Path, layer: str | None) -> list[uc.Camera]:
-        return uc.load_cameras(file, scene, crs=loader.position_crs, layer=layer)
+    def read(file: Path, layer: str | None) -> list[uc.Camera]:
+        return uc.load_cameras(file, scene, crs=loader.position_crs, layer=layer, encoding=encoding)
 
-    return _load_layers(files, layers, "--camera-layer", load)
+    return _join_named(*_read_layers(files, layers, "--camera-layer", read))
 
 
-def _load_layers(
+def _read_layers(
     files: Sequence[Path] | None,
     layers: Sequence[str] | None,
     layer_flag: str,
-    load: Callable[[Path, str | None], list[Any]],
-) -> list[Any]:
-    """Returns the named items of every file, which for a GeoPackage are those of each of the `layers`."""
+    read: Callable[[Path, str | None], _Content],
+) -> tuple[list[str], list[_Content]]:
+    """Returns a label and the contents of every file, or of each of the `layers` in one that has layers."""
     sources: list[tuple[Path, str | None]] = []
     for file in distinct(files):
-        is_layered = file.suffix.lower() == ".gpkg"
-        sources += (
-            [(file, layer) for layer in dict.fromkeys(layers)] if layers and is_layered else [(file, None)]
-        )
+        if layers and not (is_text_table(file) or file.suffix.lower() in _UNLAYERED_SUFFIXES):
+            sources += [(file, layer) for layer in dict.fromkeys(layers)]
+        else:
+            sources.append((file, None))
     if not any(layer for _, layer in sources):
-        refuse_flags(layer_flag, when="without a GeoPackage to choose from")
+        refuse_flags(layer_flag, when="without a GeoPackage or another file of layers to choose from")
     with _naming_layer_flag(layer_flag):
-        groups = [load(file, layer) for file, layer in sources]
+        return [layer or file.stem for file, layer in sources], [read(*source) for source in sources]
+
+
+def _join_named(labels: Sequence[str], groups: Sequence[list[Any]]) -> list[Any]:
+    """Joins lists of items, and renames those whose names clash."""
     items = [item for group in groups for item in group]
-    labels = [layer or file.stem for file, layer in sources]
     names = _join_names(labels, [[item.name for item in group] for group in groups])
     for item, name in zip(items, names, strict=True):
         item.name = name

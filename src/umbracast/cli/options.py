@@ -29,6 +29,10 @@ def output_option(help: str) -> Any:
     return option("FILE", f"{help} Repeat the flag to write several files.", "--output", "-o")
 
 
+def layer_option(what: str) -> Any:
+    return option("NAME", f"The sheet or the layer that holds the {what}. May be repeated.")
+
+
 class Surface(StrEnum):
     """The values of --on."""
 
@@ -90,7 +94,12 @@ On = Annotated[
     ),
 ]
 Points = Annotated[
-    list[Path] | None, option("CSV", "Test the points in this table, instead of a surface. May be repeated.")
+    list[Path] | None,
+    option("TABLE", "Test the points in this table, instead of a surface. May be repeated."),
+]
+PointLayers = Annotated[list[str] | None, layer_option("--points")]
+Encoding = Annotated[
+    str | None, option("NAME", "The encoding of CSV tables that are not UTF-8, such as cp1252 or gbk.")
 ]
 Scheduler = Annotated[
     str | None, option("ADDRESS", "Run on the Dask cluster at this address, such as tcp://host:8786.")

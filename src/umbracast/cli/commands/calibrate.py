@@ -7,7 +7,7 @@ import typer
 
 import umbracast as uc
 from umbracast.cli.given_flags import refuse_flags
-from umbracast.cli.options import option, output_option, parse_size
+from umbracast.cli.options import Encoding, layer_option, option, output_option, parse_size
 from umbracast.cli.output_files import OutputFiles, protect_inputs
 from umbracast.cli.printing import print_table
 from umbracast.cli.scene_loader import SceneLoader, with_scene_loader
@@ -23,11 +23,13 @@ def calibrate(
     pairs: Annotated[
         list[Path] | None,
         option(
-            "CSV",
+            "TABLE",
             "A table that pairs pixels (columns u and v) with points of the scene (x, y and z). "
             "By default it is the last FILE. May be repeated.",
         ),
     ] = None,
+    pair_layer: Annotated[list[str] | None, layer_option("pairs")] = None,
+    encoding: Encoding = None,
     photo: Annotated[
         str | None, option("SOURCE", "The image, video or stream in which the pixels were marked.")
     ] = None,
@@ -56,13 +58,14 @@ def calibrate(
 
     For example: `umbracast calibrate site.glb pairs.csv --photo frame.jpg`.
     """
-    from umbracast.cli.input_files import load_pairs, pop_tables
+    from umbracast.cli.input_files import check_encoding_is_used, load_pairs, pop_tables
     from umbracast.io.files import output_suffix
     from umbracast.io.images import IMAGE_SUFFIXES
     from umbracast.io.video.feed import grab_frame
     from umbracast.placement.clamping import clamp_to_ground
 
-    pairs = [*pop_tables(loader), *(pairs or ())]
+    pairs = pop_tables(loader, pairs)
+    check_encoding_is_used(pairs)
     if not pairs:
         raise InputError("name the pairs after the model, as in `umbracast calibrate site.glb pairs.csv`")
     if not (photo or size):
@@ -79,7 +82,7 @@ def calibrate(
 
     with protect_inputs(*outputs):
         scene = loader.load()
-        table = load_pairs(pairs, scene, loader)
+        table = load_pairs(pairs, pair_layer, scene, loader, encoding)
         picture: Any = grab_frame(photo, time) if photo else None
     width, height = parse_size(size) if size else (picture.shape[1], picture.shape[0])
     with about(", ".join(map(str, pairs))):

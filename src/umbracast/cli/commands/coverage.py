@@ -18,8 +18,6 @@ from umbracast.errors import InputError, about
 
 #: The exit status when a zone does not get its required density. Errors give 1, and mistyped options 2.
 _EXIT_ZONE_FAILED = 3
-#: If no table follows the scene, a last FILE with one of these suffixes is taken for the cameras.
-_CAMERA_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".xlsx")
 
 
 @with_scene_loader
@@ -27,11 +25,14 @@ def coverage(
     loader: SceneLoader,
     cameras: Annotated[
         list[Path] | None,
-        option("FILE", "A CSV or GeoJSON file of cameras. By default it is the last FILE. May be repeated."),
+        option(
+            "TABLE",
+            "Cameras in a CSV file, a workbook or a vector file. By default it is the last FILE. "
+            "May be repeated.",
+        ),
     ] = None,
-    camera_layer: Annotated[
-        list[str] | None, option("NAME", "The layer of a GeoPackage that holds the cameras. May be repeated.")
-    ] = None,
+    camera_layer: Annotated[list[str] | None, options.layer_option("cameras")] = None,
+    encoding: options.Encoding = None,
     output: Annotated[
         list[Path] | None, output_option("The .png, .tif, .geojson, .csv, .glb or .ply to write.")
     ] = None,
@@ -72,13 +73,12 @@ def coverage(
     For example: `umbracast coverage site.glb cameras.csv`.
     """
     from umbracast.analysis.cameras.density_levels import DORI, as_density, as_levels
-    from umbracast.cli.input_files import load_cameras, load_zones, pop_tables
+    from umbracast.cli.input_files import check_encoding_is_used, load_cameras, load_zones, pop_tables
     from umbracast.io.files import output_suffix
     from umbracast.io.geo.vector.zones import parse_density
 
-    camera_files = [*pop_tables(loader), *(cameras or ())]
-    if not camera_files and (last_file := loader.pop_last_file(*_CAMERA_SUFFIXES)):
-        camera_files = [last_file]
+    camera_files = pop_tables(loader, cameras)
+    check_encoding_is_used(camera_files)
     if not camera_files:
         require_any("--bounds", by=POSITION_CRS_FLAGS)
     files = OutputFiles("coverage")
@@ -94,7 +94,8 @@ def coverage(
         default_density = None if required is None else as_density(required, named_levels)
     with protect_inputs(*outputs, *tables) as all_outputs:
         scene = loader.load()
-        camera_list = load_cameras(camera_files, camera_layer, scene, loader) or _scene_cameras(scene)
+        camera_list = load_cameras(camera_files, camera_layer, scene, loader, encoding)
+        camera_list = camera_list or _scene_cameras(scene)
         zone_list = load_zones(zones, zone_layer, scene)
         view_paths = [files.choose(views / name) for name in _view_names(camera_list)] if views else []
         all_outputs += view_paths

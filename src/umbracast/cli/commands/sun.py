@@ -77,6 +77,8 @@ def sun(
     resolution: options.Resolution = None,
     bounds: options.Bounds = None,
     points: options.Points = None,
+    point_layer: options.PointLayers = None,
+    encoding: options.Encoding = None,
     intervals: Annotated[
         Path | None, option("CSV", "Write a table with a row for each period of sun at each of the --points.")
     ] = None,
@@ -97,7 +99,7 @@ def sun(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Work out hours of direct sun, and their loss to new buildings."""
-    from umbracast.cli.input_files import load_points, load_zones
+    from umbracast.cli.input_files import check_encoding_is_used, load_points, load_zones
     from umbracast.cli.sun_options import set_up_site
     from umbracast.cli.viewpoint_options import place_targets
     from umbracast.io.files import output_suffix
@@ -126,6 +128,7 @@ def sun(
     if solar_time:
         refuse_flags("--timezone", when="with --solar-time")
     require_any("--points", "--bounds", by=POSITION_CRS_FLAGS)
+    check_encoding_is_used(points)
 
     files = OutputFiles("sun")
     default = Path(f"{loader.name}-sun{default_suffix}")
@@ -133,7 +136,7 @@ def sun(
     heading = loader.pop_site_heading()
     with protect_inputs(*(path for period in periods for path in period.paths)):
         scene, proposal = loader.load_with_proposals(proposed) if proposed else (loader.load(), None)
-        targets = load_points(points, scene, loader, oriented=True) if points else None
+        targets = load_points(points, point_layer, scene, loader, encoding, oriented=True)
         zone_list = load_zones(zones, zone_layer, scene)
     set_up_site(scene, latitude, longitude, timezone, heading)
 

@@ -8,7 +8,7 @@ import typer
 import umbracast as uc
 from umbracast.cli import options
 from umbracast.cli.given_flags import refuse_flags, require_any
-from umbracast.cli.options import POSITION_CRS_FLAGS, Surface, distinct, option, output_option, switch
+from umbracast.cli.options import POSITION_CRS_FLAGS, Surface, option, output_option, switch
 from umbracast.cli.output_files import OutputFiles, protect_inputs
 from umbracast.cli.scene_loader import SceneLoader, with_scene_loader
 from umbracast.errors import InputError
@@ -22,8 +22,10 @@ def viewshed(
         option("X,Y[,Z]", "An observer's position. With no Z, it stands on the ground. May be repeated."),
     ] = None,
     observers: Annotated[
-        list[Path] | None, option("CSV", "A table of observers, with columns x and y. May be repeated.")
+        list[Path] | None,
+        option("TABLE", "Observers in a CSV file, a workbook or a vector file. May be repeated."),
     ] = None,
+    observer_layer: Annotated[list[str] | None, options.layer_option("--observers")] = None,
     output: Annotated[
         list[Path] | None, output_option("The .png, .tif, .geojson, .csv, .glb or .ply to write.")
     ] = None,
@@ -33,6 +35,8 @@ def viewshed(
     pitch: options.Pitch = None,
     on: options.On = Surface.GROUND,
     points: options.Points = None,
+    point_layer: options.PointLayers = None,
+    encoding: options.Encoding = None,
     target_height: options.TargetHeight = 0,
     resolution: options.Resolution = None,
     bounds: options.Bounds = None,
@@ -53,7 +57,7 @@ def viewshed(
     """Work out exactly what observers see."""
     from umbracast.analysis.results.base import Table, position_columns
     from umbracast.analysis.viewshed.viewsheds import point_viewshed
-    from umbracast.cli.input_files import load_points
+    from umbracast.cli.input_files import check_encoding_is_used, load_observers, load_points
     from umbracast.cli.viewpoint_options import parse_observer, parse_observer_settings, place_targets
     from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
     from umbracast.io.files import output_suffix
@@ -68,6 +72,7 @@ def viewshed(
     if points:
         refuse_flags("--bounds", "--resolution", when="with --points")
     require_any("--observer", "--observers", "--points", "--bounds", by=POSITION_CRS_FLAGS)
+    check_encoding_is_used(observers, points)
     suffixes: tuple[str, ...]
     if points:
         suffixes, default_suffix = (".csv",), ".csv"
@@ -88,9 +93,8 @@ def viewshed(
     with protect_inputs(*outputs):
         scene = loader.load()
         viewpoints: list[Any] = [parse_observer(loader, text, settings) for text in observer or ()]
-        for file in distinct(observers):
-            viewpoints += uc.load_observers(file, crs=loader.position_crs, **settings)
-        targets = load_points(points, scene, loader) if points else None
+        viewpoints += load_observers(observers, observer_layer, scene, loader, encoding, settings)
+        targets = load_points(points, point_layer, scene, loader, encoding)
     if not viewpoints:
         viewpoints = [_overlay_viewpoint(overlay, settings) for overlay in scene.all_of(uc.ViewshedOverlay)]
     if not viewpoints:

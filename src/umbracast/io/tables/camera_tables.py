@@ -1,17 +1,15 @@
 """Reads the tables for camera work: lists of mounted cameras, and pixel-to-point pairs for calibration."""
 
 import re
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about
-from umbracast.geo.geodesy import reproject
 from umbracast.io.files import PathLike, reading
-from umbracast.io.tables.csv_reader import TABLE_SUFFIXES, read_csv
-from umbracast.io.tables.points import POSITION_COLUMNS, height_titles, scene_positions
+from umbracast.io.tables.points import POSITION_COLUMNS, height_titles
+from umbracast.io.tables.reader import read_table
 from umbracast.io.tables.table import Table
 from umbracast.io.tables.titles import Column, split_words
 from umbracast.scene.scene import Scene
@@ -87,16 +85,13 @@ class CameraRow(NamedTuple):
     settings: dict[str, Any]
 
 
-def read_cameras(path: PathLike, scene: Scene, crs: str | None, layer: str | None = None) -> list[CameraRow]:
-    """Reads cameras from CSV or from point features. `crs` is that of the file's x and y, if given."""
+def read_cameras(
+    path: PathLike, scene: Scene, crs: str | None, layer: str | None = None, encoding: str | None = None
+) -> list[CameraRow]:
+    """Reads a table of cameras. See `read_table`."""
     with reading(path) as file:
-        if file.suffix.lower() in TABLE_SUFFIXES:
-            if layer:
-                raise InputError("a table has no layers; `layer=` is for a GeoPackage")
-            table = read_csv(file, _CAMERA_COLUMNS)
-            positions = scene_positions(table, scene, crs)
-        else:
-            table, positions = _read_point_features(file, scene, crs, layer)
+        located = read_table(file, _CAMERA_COLUMNS, scene, crs, layer, encoding)
+        table, positions = located.table, located.positions_in(scene)
         mounting_column, image_height_column = _height_columns(table)
         heights = table.numbers(mounting_column)
         sizes = np.column_stack([table.numbers(name, unit="px") for name in ("width", image_height_column)])
@@ -123,26 +118,6 @@ def read_cameras(path: PathLike, scene: Scene, crs: str | None, layer: str | Non
                 settings |= _lens_settings(fisheyes[index], coefficients[index])
                 rows.append(CameraRow(location, positions[index], np.nan_to_num(heights[index]), settings))
         return rows
-
-
-def _read_point_features(
-    file: Path, scene: Scene, crs: str | None, layer: str | None
-) -> tuple[Table, Floats]:
-    """Returns the features' attributes as a table, and their positions (N, 3) in the scene's CRS."""
-    import shapely
-
-    from umbracast.io.geo.vector.features import VECTOR_SUFFIXES, read_features
-
-    if file.suffix.lower() not in VECTOR_SUFFIXES:
-        raise InputError("cameras are read from CSV or GeoJSON; save it as one of those")
-    features = read_features(file, layer, only="point")
-    table = Table.from_fields(features.fields, len(features.geometries), _CAMERA_COLUMNS)
-    table.check_unknown_columns(file)
-    positions = shapely.get_coordinates(features.geometries, include_z=True)
-    # Map editors write a z of 0 for a point that has none.
-    if not np.nan_to_num(positions[:, 2]).any() or "z" in table:
-        positions[:, 2] = table.numbers("z")
-    return table, reproject(positions, crs or features.infer_crs(scene), scene.crs)
 
 
 def _height_columns(table: Table) -> tuple[str, str]:
@@ -215,11 +190,14 @@ class Pairs(NamedTuple):
     names: list[str]
 
 
-def read_pairs(path: PathLike, scene: Scene, crs: str | None) -> Pairs:
-    """Reads correspondences from CSV. `crs` is that of the table's x and y, if it is not the scene's."""
+def read_pairs(
+    path: PathLike, scene: Scene, crs: str | None, layer: str | None = None, encoding: str | None = None
+) -> Pairs:
+    """Reads a table of correspondences. See `read_table`."""
     with reading(path) as file:
-        table = read_csv(file, _PAIR_COLUMNS)
+        located = read_table(file, _PAIR_COLUMNS, scene, crs, layer, encoding)
+        table = located.table
         if "u" not in table or "v" not in table:
             raise InputError("no columns hold the pixels; name them u and v, counted from the top left")
         pixels = np.column_stack([table.numbers(name, required=True) for name in ("u", "v")])
-        return Pairs(pixels, scene_positions(table, scene, crs), table.row_names("Pair"))
+        return Pairs(pixels, located.positions_in(scene), table.row_names("Pair"))

@@ -1,4 +1,4 @@
-"""Reads observers and target points from CSV."""
+"""Reads observers and target points from tables."""
 
 from typing import Any, NamedTuple
 
@@ -6,10 +6,9 @@ import numpy as np
 
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
-from umbracast.geo.geodesy import LONLAT, reproject
+from umbracast.geo.geodesy import as_crs
 from umbracast.io.files import PathLike, reading
-from umbracast.io.tables.csv_reader import read_csv
-from umbracast.io.tables.table import Table
+from umbracast.io.tables.reader import read_table
 from umbracast.io.tables.titles import COORDINATE, Column
 from umbracast.scene.observer import Observer
 from umbracast.scene.scene import Scene
@@ -72,33 +71,48 @@ class Points(NamedTuple):
     normals: Floats
 
 
-def read_points(path: PathLike, scene: Scene, crs: str | None, *, oriented: bool = False) -> Points:
-    """Reads target points, and if `oriented` also their facings and normals.
-
-    `crs` is that of the table's x and y, or None if they are in the scene's.
-    """
+def read_points(
+    path: PathLike,
+    scene: Scene,
+    crs: str | None,
+    layer: str | None = None,
+    encoding: str | None = None,
+    *,
+    oriented: bool = False,
+) -> Points:
+    """Reads target points, and if `oriented` also their facings and normals. See `read_table`."""
     with reading(path) as file:
-        table = read_csv(file, _POINT_COLUMNS)
+        located = read_table(file, _POINT_COLUMNS, scene, crs, layer, encoding)
+        table = located.table
         if not oriented:
             for title in filter(None, map(table.title_of, _ORIENTATION_COLUMNS)):
                 warn(f"{file}: the column '{title}' is ignored, since a point can be seen from any side")
         return Points(
-            positions=scene_positions(table, scene, crs),
+            positions=located.positions_in(scene),
             heights=table.numbers("height"),
             names=table.row_names("Point") if "name" in table or "id" in table else None,
-            facings=table.bearings("facing") if oriented else np.full(len(table.locations), np.nan),
+            facings=table.bearings("facing") if oriented else np.full(len(table), np.nan),
             normals=np.column_stack([table.numbers(name) for name in ("nx", "ny", "nz")]),
         )
 
 
-def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
-    """Read observers from a CSV file.
+def load_observers(
+    path: PathLike,
+    scene: Scene | None = None,
+    *,
+    layer: str | None = None,
+    encoding: str | None = None,
+    **defaults: Any,
+) -> list[Observer]:
+    """Read observers from a CSV file, a workbook or a vector file of points.
 
     Parameters
     ----------
     path : str or path-like
-        UTF-8 text with any usual delimiter and decimal mark. It must have the columns ``x`` and ``y``,
-        or ``longitude`` and ``latitude`` in degrees. These columns are optional, and cells may be empty:
+        Text with any usual delimiter and decimal mark, or an ``.xlsx``, ``.xls`` or ``.ods`` workbook, with
+        the columns ``x`` and ``y``, or ``longitude`` and ``latitude`` in degrees. Or points in a format such
+        as GeoJSON, GeoPackage or KML, which keep their CRS and their z. These columns or attributes are
+        optional, and cells may be empty:
 
         - ``z``, in metres. An observer with none stands on the ground.
         - ``height``, the eye's metres above that, and ``range``, in metres.
@@ -107,9 +121,16 @@ def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
 
         A title or a cell may state another unit, as in ``Height (ft)`` or ``2 km``. An unknown column that
         seems to hold a height, a range or an angle is an error.
+    scene : Scene, optional
+        The scene that they will stand in. It is needed only for GeoJSON in a scene's own coordinates,
+        where those could be mistaken for degrees.
+    layer : str, optional
+        The sheet of a workbook, or the layer of a vector file, if several hold positions.
+    encoding : str, optional
+        The encoding of a CSV file that is not UTF-8, such as ``"cp1252"`` or ``"gbk"``.
     **defaults
         Keywords of `Observer`, for the values that the file leaves out. ``crs`` is that of x and y, if
-        it is not the scene's.
+        it is not the scene's and the file does not state it.
 
     Returns
     -------
@@ -117,10 +138,11 @@ def load_observers(path: PathLike, **defaults: Any) -> list[Observer]:
         One for each row, in the file's order.
     """
     with reading(path) as file:
-        table = read_csv(file, _OBSERVER_COLUMNS)
-        positions = _positions(table)
+        given_crs = as_crs(defaults.get("crs"))
+        table, positions, defaults["crs"] = read_table(
+            file, _OBSERVER_COLUMNS, scene, given_crs, layer, encoding
+        )
         columns = {name: table.numbers(name) for name in ("height", *_LIMIT_COLUMNS)}
-        defaults["crs"] = _implied_crs(table) or defaults.get("crs")
         observers = []
         for index, (location, position) in enumerate(zip(table.locations, positions, strict=True)):
             row = {name: column[index] for name, column in columns.items() if not np.isnan(column[index])}
@@ -142,19 +164,3 @@ def _observer_settings(row: dict[str, float], defaults: dict[str, Any]) -> dict[
         default_low, default_high = defaults.get("pitch", (-90, 90))
         settings["pitch"] = row.get("pitch_low", default_low), row.get("pitch_high", default_high)
     return settings
-
-
-def scene_positions(table: Table, scene: Scene, crs: str | None) -> Floats:
-    """Returns a table's positions (N, 3) in the scene's CRS. `crs` is that of its x and y, if another."""
-    return reproject(_positions(table), _implied_crs(table) or crs, scene.crs)
-
-
-def _implied_crs(table: Table) -> str | None:
-    """WGS 84 for a table of longitudes and latitudes, and None for one of x and y."""
-    return None if "x" in table and "y" in table else LONLAT
-
-
-def _positions(table: Table) -> Floats:
-    """Returns the positions (N, 3) as the table gives them, with NaN for a missing z."""
-    names = ("longitude", "latitude") if _implied_crs(table) else ("x", "y")
-    return np.column_stack([*(table.numbers(name, required=True) for name in names), table.numbers("z")])

@@ -1,9 +1,11 @@
-"""A table of text whose columns are found by any of several titles, and parsed on demand."""
+"""A table whose columns are found by any of several titles, and parsed on demand."""
 
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+import math
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,22 +33,40 @@ _ROWS_TO_GUESS_TYPE = 20
 #: How many rows are examined to find the decimal mark.
 _ROWS_TO_GUESS_DECIMAL_MARK = 5000
 
+#: A row's cells, which are text, or a workbook's or a vector file's values of any type.
+Row = Sequence[Any]
+
+
+def cell_text(cell: object) -> str:
+    """A cell as it would be typed, without the spaces around it."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(getattr(cell, "value", cell))  # An error's value is such as "#N/A".
+
 
 class Table:
-    """Rows of text under a header. A column that the table lacks reads as empty cells.
+    """Rows of cells under a header. A column that the table lacks reads as empty cells.
 
-    `rows` maps each row's location in its file, such as "line 3", to its cells. `delimiter` is the one
-    that the file used, which is a hint to its decimal mark.
+    `row_word` and each of `row_numbers` make a row's location in its file, such as "line 3".
+    `decimal_mark` is the one to assume if the numbers do not show theirs, or None to refuse such numbers.
     """
 
     def __init__(
-        self, header: list[str], rows: dict[str, list[str]], columns: Columns, delimiter: str = ","
+        self,
+        header: list[str],
+        rows: Sequence[Row],
+        columns: Columns,
+        row_numbers: Sequence[int],
+        row_word: str,
+        decimal_mark: str | None = ".",
     ) -> None:
-        #: Each row's location in its file, for messages.
-        self.locations = list(rows)
-        self._rows = list(rows.values())
+        self._rows = list(rows)
+        self._row_numbers = row_numbers
+        self._row_word = row_word
         self._header = header
-        self._delimiter = delimiter
+        self._usual_decimal_mark = decimal_mark
         self._columns = columns
         self._matcher = titles.TitleMatcher(columns)
         self._index_by_name: dict[str, int] = {}
@@ -57,12 +77,20 @@ class Table:
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any], count: int, columns: Columns) -> Self:
         """Builds a table from the attribute columns of `count` vector features."""
+        values = [np.asarray(column, object).tolist() for column in fields.values()]
+        rows = list(zip(*values, strict=True)) or [()] * count
+        return cls(list(fields), rows, columns, range(1, count + 1), "feature")
 
-        def as_text(value: object) -> str:
-            return "" if value is None or (isinstance(value, float) and np.isnan(value)) else str(value)
+    def __len__(self) -> int:
+        return len(self._rows)
 
-        rows = {f"feature {i + 1}": [as_text(column[i]) for column in fields.values()] for i in range(count)}
-        return cls(list(fields), rows, columns)
+    @property
+    def locations(self) -> list[str]:
+        """Each row's location in its file, for messages."""
+        return [self._location(index) for index in range(len(self))]
+
+    def _location(self, index: int) -> str:
+        return f"{self._row_word} {self._row_numbers[index]}"
 
     def _identify_column(self, index: int, title: str) -> None:
         match = self._matcher.match(title)
@@ -87,7 +115,7 @@ class Table:
         """Yields the title and the cells of each unknown column, apart from ids, names and notes."""
         for index, title in enumerate(self._header):
             if not (self._matcher.match(title) or titles.is_label(title)):
-                yield title, (row[index].strip() for row in self._rows if index < len(row))
+                yield title, (cell_text(row[index]) for row in self._rows if index < len(row))
 
     def check_unknown_columns(self, file: Path) -> None:
         """Refuses an unknown column of numbers that was probably meant to count, and warns of any other.
@@ -111,7 +139,7 @@ class Table:
                 warn(f"{file}: the column '{title}' is ignored; other known ones are {', '.join(missing)}")
 
     def drop_last_row(self) -> None:
-        del self._rows[-1], self.locations[-1]
+        del self._rows[-1]
 
     def __contains__(self, name: str) -> bool:
         return name in self._index_by_name
@@ -125,15 +153,24 @@ class Table:
         return self._unit_by_name.get(name, "")
 
     def texts(self, name: str) -> list[str]:
-        """A column's cells, without the spaces around them."""
+        """A column's cells as text, without the spaces around them."""
         if name not in self:
-            return [""] * len(self._rows)
+            return [""] * len(self)
+        return [cell.strip() if type(cell) is str else cell_text(cell) for cell in self._cells(name)]
+
+    def _cells(self, name: str, limit: int | None = None) -> list[Any]:
         index = self._index_by_name[name]
-        return [row[index].strip() if index < len(row) else "" for row in self._rows]
+        rows = self._rows[:limit]
+        try:
+            return list(map(operator.itemgetter(index), rows))
+        except IndexError:  # A line of CSV may leave out its last cells.
+            return [row[index] if index < len(row) else "" for row in rows]
 
     def row_names(self, prefix: str) -> list[str]:
         """Each row's name, or else its id, or else `prefix` and its number, as in "Camera 2"."""
-        rows = zip(self.texts("name"), self.texts("id"), strict=True)
+        if all(names := self.texts("name")):
+            return names
+        rows = zip(names, self.texts("id"), strict=True)
         return [name or row_id or f"{prefix} {number}" for number, (name, row_id) in enumerate(rows, 1)]
 
     def numbers(self, name: str, *, required: bool = False, unit: str = "") -> Floats:
@@ -142,30 +179,48 @@ class Table:
         They are converted to `unit`, or by default to the column's own, from the unit that a cell states
         or else the one that the title does.
         """
-        return self._parse(self.texts(name), name, unit or self._columns[name].unit, required=required)
+        if name not in self and not required:
+            return np.full(len(self), np.nan)
+        return self._parse(self._cells(name), name, unit or self._columns[name].unit, required=required)
 
     def bearings(self, name: str) -> Floats:
         """A column of degrees or of compass points such as NE, in degrees, with NaN for an empty cell."""
-        texts = self.texts(name)
-        azimuths = [numerals.parse_compass_point(text) if text else None for text in texts]
-        other_texts = [text if azimuth is None else "" for azimuth, text in zip(azimuths, texts, strict=True)]
-        degrees = self._parse(other_texts, name, "deg", required=False)
+        if name not in self:
+            return np.full(len(self), np.nan)
+        cells = self._cells(name)
+        azimuths = [
+            numerals.parse_compass_point(cell.strip()) if type(cell) is str else None for cell in cells
+        ]
+        other_cells = [cell if azimuth is None else "" for azimuth, cell in zip(azimuths, cells, strict=True)]
+        degrees = self._parse(other_cells, name, "deg", required=False)
         return np.where(np.isnan(degrees), np.array(azimuths, float), degrees)
 
-    def _parse(self, texts: list[str], name: str, wanted_unit: str, *, required: bool) -> Floats:
-        numbers: Floats = np.full(len(texts), np.nan)
-        if self._decimal_mark == ".":
-            with contextlib.suppress(ValueError):  # This is the fast path, for a column of plain numbers.
-                numbers[:] = [float(text or "nan") for text in texts]
+    def _parse(self, cells: list[Any], name: str, wanted_unit: str, *, required: bool) -> Floats:
+        numbers = self._plain_numbers(cells)
         if unit := self.unit_of(name):
             numbers *= titles.conversion_factor(unit, wanted_unit) or 1
         for index in np.flatnonzero(~np.isfinite(numbers)).tolist():
-            if texts[index] or required:
-                numbers[index] = self._parse_cell(texts[index], index, name, wanted_unit)
+            if (text := cell_text(cells[index])) or required:
+                numbers[index] = self._parse_cell(text, index, name, wanted_unit)
         return numbers
 
+    def _plain_numbers(self, cells: list[Any]) -> Floats:
+        """Converts the cells that need no care quickly, and gives NaN for the others."""
+        types = set(map(type, cells))
+        if types <= {float, int}:
+            return np.fromiter(cells, float, len(cells))
+        if types == {str} and self._decimal_mark == ".":
+            with contextlib.suppress(ValueError):
+                return np.array([float(cell or "nan") for cell in cells])
+        return np.array([cell if type(cell) in (float, int) else np.nan for cell in cells], float)
+
     def _parse_cell(self, text: str, index: int, name: str, wanted_unit: str) -> float:
-        location = f"{self.locations[index]}: {name}"
+        location = f"{self._location(index)}: {name}"
+        if text.startswith("="):
+            raise InputError(
+                f"{location} is a formula with no saved value; open the file in a spreadsheet program, "
+                "and save it again"
+            )
         digits, unit = numerals.split_unit(text)
         unit = unit or self.unit_of(name)
         factor = titles.conversion_factor(unit, wanted_unit) if unit else 1
@@ -179,9 +234,11 @@ class Table:
         """The decimal mark that the table's unambiguous numbers use, or None if they leave it in doubt."""
         numeric_columns = [name for name in self._index_by_name if name not in _LABEL_COLUMNS]
         marks = numerals.find_decimal_marks(
-            text for name in numeric_columns for text in self.texts(name)[:_ROWS_TO_GUESS_DECIMAL_MARK]
+            cell.strip()
+            for name in numeric_columns
+            for cell in self._cells(name, _ROWS_TO_GUESS_DECIMAL_MARK)
+            if type(cell) is str
         )
         if len(marks) == 1:
             return marks.pop()
-        # Semicolons are the delimiter where decimal commas are usual, so there "1.234" may be thousands.
-        return None if marks or self._delimiter == ";" else "."
+        return None if marks else self._usual_decimal_mark

@@ -92,6 +92,12 @@ class TitleMatcher:
                     return Match(name, words[index])
         return None
 
+    def complete(self, start: str) -> str:
+        """Returns the name of the only column that has a title which starts so, or else `start` itself."""
+        key = "".join(split_words(start))
+        names = {name for known, name in self._name_by_key.items() if known.startswith(key)}
+        return names.pop() if len(names) == 1 and not self.match(start) else start
+
     def closest(self, title: str) -> str | None:
         """The name of the column whose title this one nearly is, apart from anything in brackets."""
         key = "".join(split_words(re.sub(r"[(\[].*", "", title)))
