@@ -87,11 +87,11 @@ def test_draco_without_its_decoder_is_refused_by_name(tmp_path, monkeypatch):
 def test_unknown_required_extensions(tmp_path):
     file = Gltf()
     file.add("nodes", mesh=file.mesh())
-    file.json["extensionsRequired"] = ["KHR_texture_basisu"]
-    with pytest.warns(uc.UmbracastWarning, match="KHR_texture_basisu"):
+    file.json["extensionsRequired"] = ["EXT_texture_astc"]
+    with pytest.warns(uc.UmbracastWarning, match="EXT_texture_astc"):
         assert uc.load(file.save(tmp_path / "a.glb")).triangle_count == 1
-    file.json["extensionsRequired"] = ["EXT_meshopt_compression"]
-    with pytest.raises(uc.InputError, match=r"a\.glb: it requires EXT_meshopt_compression"):
+    file.json["extensionsRequired"] = ["ACME_voxels"]
+    with pytest.raises(uc.InputError, match=r"a\.glb: it requires ACME_voxels"):
         uc.load(file.save(tmp_path / "a.glb"))
 
 

@@ -217,7 +217,6 @@ def test_instanced_tiles_and_mixed_datums(tmp_path, raster):
 @pytest.mark.parametrize(
     ("root", "message"),
     [
-        ({"implicitTiling": {}}, "implicit tiling"),
         ({"content": {"uri": "cloud.pnts"}}, "point clouds"),
         ({"content": {"uri": "tileset.json"}}, "holds itself"),
         ({"content": {"uri": "../other.glb"}}, "not in the tileset's folder"),

@@ -4,13 +4,10 @@ That is glTF, either alone or wrapped as a Batched 3D Model (b3dm) or an Instanc
 is a Composite (cmpt) of several such contents.
 """
 
-import gzip
-import io
-import json
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,14 +15,13 @@ from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
-from umbracast.io.files import reading
+from umbracast.io.geo.tiles import ecef
+from umbracast.io.geo.tiles.resources import TilesetFolder
+from umbracast.io.models.gltf.decoders import decode_json
 from umbracast.io.models.gltf.document import Document
 from umbracast.io.models.gltf.reader import read_meshes
 from umbracast.scene.meshes.mesh import Mesh, check_instance_count, check_triangle_count
 
-#: The most bytes to which one file may decompress, which guards against a decompression bomb.
-MAX_DECOMPRESSED_BYTES = 1_000_000_000
-_GZIP_MAGIC = b"\x1f\x8b"
 #: The bytes in each format's header, by the magic number with which it starts.
 _HEADER_BYTES = {b"b3dm": 28, b"i3dm": 32, b"cmpt": 16}
 _UNSUPPORTED_FORMATS = {
@@ -36,35 +32,24 @@ _UNSUPPORTED_FORMATS = {
 _UINT16_MAX = 65535
 
 
-def read_gzipped(file: Path) -> bytes:
-    """Returns a file's bytes, decompressed if they are gzipped, as tiles that are stored for serving are."""
-    data = file.read_bytes()
-    if not data.startswith(_GZIP_MAGIC):
-        return data
-    data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_DECOMPRESSED_BYTES + 1)
-    if len(data) > MAX_DECOMPRESSED_BYTES:
-        raise InputError(f"it unpacks to more than the limit of {MAX_DECOMPRESSED_BYTES:,} bytes")
-    return data
-
-
 def read_content(
     data: bytes,
     file: Path,
     world_from_tile: Floats,
     z_up_from_gltf: Floats,
-    resolve_uri: Callable[[Path, str], Path],
+    folder: TilesetFolder,
 ) -> Iterator[Mesh]:
     """Yields the meshes in `data`, which came from `file`, with every transform put in their `instances`.
 
     `world_from_tile` (N, 4, 4) holds a matrix for each tile that draws this content, and `z_up_from_gltf`
-    (4, 4) turns the glTF's up axis to z. `resolve_uri` finds the file that a URI in another file names.
+    (4, 4) turns the glTF's up axis to z.
     """
     magic = data[:4]
     if magic in _UNSUPPORTED_FORMATS:
         raise InputError(f"{_UNSUPPORTED_FORMATS[magic]} are not supported")
     if magic == b"cmpt":
         for inner in _split_composite(data):
-            yield from read_content(inner, file, world_from_tile, z_up_from_gltf, resolve_uri)
+            yield from read_content(inner, file, world_from_tile, z_up_from_gltf, folder)
         return
     gltf = data
     tile_from_model: Floats = np.eye(4)[None]
@@ -76,17 +61,16 @@ def read_content(
         tile_from_model = _instance_matrices(table)
         is_embedded = _uint32_at(data, 28)  # This is the header's gltfFormat. With 0, the body is a URI.
         if not is_embedded:
-            with reading(resolve_uri(file, gltf.decode().strip("\0 "))) as file:
-                gltf = read_gzipped(file)
-    document = Document(gltf, file)
-    # Older tiles give the origin of their relative-to-centre (RTC) coordinates in a glTF extension.
-    rtc_center = document.json.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
+            model = folder.resolve(file, gltf.decode().strip("\0 "))
+            with folder.opened(model, "glTF") as gltf:
+                file = model.file
+    document = Document(gltf, file, partial(folder.find_file, file))
     check_instance_count(len(world_from_tile) * len(tile_from_model))
     world_from_model = _all_products(world_from_tile, tile_from_model)
-    world_from_gltf = world_from_model @ vecmath.affine(np.eye(3), rtc_center) @ z_up_from_gltf
+    world_from_gltf = world_from_model @ vecmath.affine(np.eye(3), document.rtc_center) @ z_up_from_gltf
     if not len(world_from_gltf):
         return
-    for mesh in read_meshes(document, handled_extensions={"CESIUM_RTC"}):
+    for mesh in read_meshes(document):
         gltf_from_mesh = np.eye(4)[None] if mesh.instances is None else mesh.instances
         check_triangle_count(len(world_from_gltf) * mesh.triangle_count)
         check_instance_count(len(world_from_gltf) * len(gltf_from_mesh))
@@ -116,7 +100,7 @@ class _FeatureTable:
     """The feature table of a b3dm or i3dm: JSON whose entries are values, or offsets into a binary body."""
 
     def __init__(self, text: bytes, binary: bytes) -> None:
-        self.json: dict[str, Any] = json.loads(text.rstrip(b"\0 ") or b"{}")
+        self.json = decode_json(text) if text.strip(b"\0 ") else {}
         self._binary = binary
 
     def global_value(self, name: str, dtype: str, components: int) -> Floats:
@@ -140,6 +124,14 @@ def _split_feature_table(data: bytes) -> tuple[_FeatureTable, bytes]:
     )
     if len(data) < length:
         raise InputError(f"the tile is cut short: it holds {len(data)} of its {length} bytes")
+    # Early b3dm has a shorter header and no feature table. What follows such a header is text, which
+    # reads as a length that is far too great.
+    if data.startswith(b"b3dm") and batch_json_bytes > length:
+        _, batch_bytes = struct.unpack_from("<2I", data, 12)
+        return _FeatureTable(b"", b""), data[20 + batch_bytes : length]
+    if data.startswith(b"b3dm") and batch_binary_bytes > length:
+        batch_bytes = sum(struct.unpack_from("<2I", data, 12))
+        return _FeatureTable(b"", b""), data[24 + batch_bytes : length]
     json_start = _HEADER_BYTES[data[:4]]
     binary_start = json_start + json_bytes
     batch_start = binary_start + binary_bytes
@@ -175,12 +167,9 @@ def _instance_axes(table: _FeatureTable, positions: Floats) -> tuple[Floats, Flo
         up = _decode_octahedral(table.per_instance("NORMAL_UP_OCT32P", "<u2", 2))
         return right, up
     if table.json.get("EAST_NORTH_UP"):
-        longitude, latitude, _ = np.radians(geodesy.ecef_to_geodetic(positions)).T
-        east = np.c_[-np.sin(longitude), np.cos(longitude), np.zeros_like(longitude)]
-        north = np.c_[
-            -np.sin(latitude) * np.cos(longitude), -np.sin(latitude) * np.sin(longitude), np.cos(latitude)
-        ]
-        return east, north
+        longitude, latitude, _ = geodesy.ecef_to_geodetic(positions).T
+        axes = ecef.enu_axes(longitude, latitude)
+        return axes[:, 0], axes[:, 1]
     return np.broadcast_to([1.0, 0, 0], positions.shape), np.broadcast_to([0, 1.0, 0], positions.shape)
 
 

@@ -1,1 +1,1 @@
-"""Reads glTF 2.0 files, as JSON or as binary GLB."""
+"""Reads glTF 1.0 and 2.0 files, as JSON or as binary GLB."""

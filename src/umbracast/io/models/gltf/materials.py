@@ -1,15 +1,20 @@
 """Converts glTF's physically based materials to the nearest Blinn-Phong ones."""
 
+import copy
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from umbracast.core.arrays import Floats, Pixels
-from umbracast.core.color import to_srgb
-from umbracast.errors import warn
-from umbracast.io.images import texture_image
-from umbracast.io.models.gltf.document import Document, Json
+from umbracast.core.arrays import Floats, Integers, Pixels
+from umbracast.core.color import to_linear, to_srgb
+from umbracast.errors import InputError, warn
+from umbracast.io.images import decode_image
+from umbracast.io.models.gltf import decoders, techniques
+from umbracast.io.models.gltf.atlas import bake_atlas
+from umbracast.io.models.gltf.decoders import Json
+from umbracast.io.models.gltf.document import Document
+from umbracast.io.models.gltf.vertex_data import Attributes
 from umbracast.scene.meshes.material import Material, Texture, blinn_phong_from_pbr
 
 # A sampler uses OpenGL's codes for its wrap modes and filters.
@@ -17,6 +22,17 @@ _WRAP_MODES = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
 _NEAREST_FILTER = 9728
 #: The opacity of a fully transmissive material. Refraction is not drawn, so at zero glass would vanish.
 _GLASS_OPACITY = 0.25
+#: The extensions that give a texture an image in another format, which is read if it has no PNG or JPEG.
+IMAGE_EXTENSIONS = ("EXT_texture_webp", "KHR_texture_basisu", "MSFT_texture_dds")
+
+
+class Appearance(NamedTuple):
+    """A primitive's material, and the texture coordinates that all of its textures read."""
+
+    material: Material
+    uv: Floats | None
+    #: Whether `uv` has a row for each corner of each face, instead of one for each vertex.
+    is_per_corner: bool = False
 
 
 class MaterialConverter:
@@ -24,35 +40,42 @@ class MaterialConverter:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._materials: dict[int, Material] = {}
+        self._materials: dict[int, tuple[Json, Material]] = {}
         self._images: dict[int, Pixels | None] = {}
 
-    def material(self, index: int | None, *, has_vertex_colors: bool) -> Material:
-        """The material at `index`, or for None a default, which is white so as not to dim vertex colours."""
+    def appearance(self, index: int | None, attributes: Attributes, faces: Integers) -> Appearance:
+        """Converts the material at `index` for one primitive. The default does not dim vertex colours."""
         if index is None:
-            return Material(1) if has_vertex_colors else Material()
+            return Appearance(
+                Material(1) if "COLOR_0" in attributes else Material(), attributes.get("TEXCOORD_0")
+            )
         if index not in self._materials:
-            self._materials[index] = self._convert(self._document.item("materials", index))
-        return self._materials[index]
-
-    def uv(self, index: int | None, attributes: dict[str, Any]) -> Floats | None:
-        """The texture coordinates that a material's base colour texture, or else its emissive one, reads.
-
-        A mesh has only one set, so the texture's KHR_texture_transform is applied to it here.
-        """
-        definition = {} if index is None else self._document.item("materials", index)
-        texture_info = (
-            _metallic_roughness(definition).get("baseColorTexture") or definition.get("emissiveTexture") or {}
-        )
-        transform = texture_info.get("extensions", {}).get("KHR_texture_transform", {})
-        uv: Floats | None = attributes.get(
-            f"TEXCOORD_{transform.get('texCoord', texture_info.get('texCoord', 0))}"
-        )
-        if uv is None or not transform:
-            return uv
-        cos, sin = math.cos(transform.get("rotation", 0)), math.sin(transform.get("rotation", 0))
-        rotated = uv * np.array(transform.get("scale", (1, 1)), float) @ np.array([[cos, -sin], [sin, cos]])
-        return np.asarray(rotated + transform.get("offset", (0, 0)))
+            definition = techniques.from_version2(
+                self._document.item("materials", index), self._document.json
+            )
+            self._materials[index] = definition, self._convert(definition)
+        definition, material = self._materials[index]
+        uv = _texture_coordinates(_metallic_roughness(definition).get("baseColorTexture") or {}, attributes)
+        if not material.emissive_texture:
+            return Appearance(material, uv)
+        emissive_uv = _texture_coordinates(definition["emissiveTexture"], attributes)
+        if not material.texture or uv is None:
+            return Appearance(material, emissive_uv)
+        if emissive_uv is None or not any(material.emissive) or np.array_equal(uv, emissive_uv):
+            return Appearance(material, uv)
+        # A mesh has only one set of coordinates, and these two textures have one each.
+        atlas = bake_atlas([(material.texture, uv[faces]), (material.emissive_texture, emissive_uv[faces])])
+        mean_emission = to_linear(material.emissive_texture.image[::8, ::8, :3] / 255).mean((0, 1))
+        material = copy.copy(material)
+        if atlas:
+            (material.texture, material.emissive_texture), uv = atlas
+        else:
+            warn(
+                f"{self._document.file}: the emissive texture of material {index} is drawn as its mean colour"
+            )
+            material.emissive = to_srgb(to_linear(material.emissive) * mean_emission)
+            material.emissive_texture = None
+        return Appearance(material, uv, is_per_corner=bool(atlas))
 
     def _convert(self, definition: Json) -> Material:
         pbr = _metallic_roughness(definition)
@@ -96,7 +119,8 @@ class MaterialConverter:
             return None
         texture = self._document.item("textures", texture_info["index"])
         extensions = texture.get("extensions", {})
-        source = texture.get("source", extensions.get("EXT_texture_webp", {}).get("source"))
+        holders = texture, *(extensions.get(name, {}) for name in IMAGE_EXTENSIONS)
+        source = next((holder["source"] for holder in holders if holder.get("source") is not None), None)
         if source is None:
             if not set(extensions) & set(self._document.json.get("extensionsRequired", ())):
                 warn(f"{self._document.file}: texture {texture_info['index']} has no image in a known format")
@@ -113,12 +137,27 @@ class MaterialConverter:
         document = self._document
         image = document.item("images", index)
         uri = image.get("uri", "")
-        name = uri if uri and not uri.startswith("data:") else image.get("name", f"image {index}")
-        return texture_image(
-            document.file,
-            name,
-            lambda: document.read_uri(uri) if uri else bytes(document.buffer_view(image["bufferView"])),
-        )
+        name = uri if uri and not decoders.is_data_uri(uri) else image.get("name", f"image {index}")
+        try:
+            data = document.read_uri(uri) if uri else bytes(document.buffer_view(image["bufferView"]))
+            is_ktx2 = data.startswith(decoders.KTX2_MAGIC)
+            return decoders.decode_ktx2(data) if is_ktx2 else decode_image(data, upright=False)
+        except decoders.MissingDecoderError:
+            raise
+        except (InputError, OSError) as error:
+            warn(f"{document.file}: the texture '{name}' is left out: {str(error).replace(repr(name), 'it')}")
+            return None
+
+
+def _texture_coordinates(texture_info: Json, attributes: Attributes) -> Floats | None:
+    """The coordinates that a textureInfo object reads, with its KHR_texture_transform applied."""
+    transform = texture_info.get("extensions", {}).get("KHR_texture_transform", {})
+    uv = attributes.get(f"TEXCOORD_{transform.get('texCoord', texture_info.get('texCoord', 0))}")
+    if uv is None or not transform:
+        return uv
+    cos, sin = math.cos(transform.get("rotation", 0)), math.sin(transform.get("rotation", 0))
+    rotated = uv * np.array(transform.get("scale", (1, 1)), float) @ np.array([[cos, -sin], [sin, cos]])
+    return np.asarray(rotated + transform.get("offset", (0, 0)))
 
 
 def _metallic_roughness(material: Json) -> Json:

@@ -1,34 +1,47 @@
 """Flattens the node hierarchy of a glTF scene into instanced meshes."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from umbracast.core import vecmath
-from umbracast.core.arrays import Floats
+from umbracast.core.arrays import Floats, Integers
 from umbracast.core.color import to_srgb
 from umbracast.errors import InputError, warn
 from umbracast.io.files import reporting_damage
 from umbracast.io.models.gltf import vertex_data
-from umbracast.io.models.gltf.document import Document, Json
-from umbracast.io.models.gltf.materials import MaterialConverter
+from umbracast.io.models.gltf.decoders import Json
+from umbracast.io.models.gltf.document import Document
+from umbracast.io.models.gltf.materials import IMAGE_EXTENSIONS, Appearance, MaterialConverter
 from umbracast.scene.meshes.mesh import Mesh, NamedParts, check_instance_count, check_triangle_count
 
 _SUPPORTED_EXTENSIONS = {
+    *IMAGE_EXTENSIONS,
+    "CESIUM_RTC",
     "EXT_mesh_gpu_instancing",
-    "EXT_texture_webp",
+    "EXT_meshopt_compression",
+    "KHR_blend",
     "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
+    "KHR_materials_common",
     "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
     "KHR_texture_transform",
+    "WEB3D_quantized_attributes",
 }
+#: Matches the extensions for what is never read: lights, sound, animation, interaction and metadata.
+_IRRELEVANT_EXTENSION = re.compile(
+    "_lights_|_audio|_animation_|_interactivity|_hoverability|_selectability|_xmp|_metadata|_features|_outline"
+)
+#: Matches the extensions that leave the geometry alone.
+_APPEARANCE_EXTENSION = re.compile("_texture_|_materials_|_techniques?_")
 #: A node goes by the names of up to this many ancestors, which bounds the cost of a very deep hierarchy.
 _MAX_ANCESTOR_NAMES = 64
 
@@ -54,68 +67,121 @@ def read_gltf(file: Path) -> list[Mesh]:
     """The meshes of the file's default scene, in its own axes and units."""
     data = file.read_bytes()
     with reporting_damage("glTF"):
-        return read_meshes(Document(data, file))
+        document = Document(data, file)
+        meshes = read_meshes(document)
+        if (center := document.rtc_center).any():
+            for mesh in meshes:
+                mesh.translation = center  # Unlike the instances, this is not turned when z is made up.
+        return meshes
 
 
-def read_meshes(document: Document, handled_extensions: Collection[str] = ()) -> list[Mesh]:
-    """The meshes of a document's default scene. The caller deals with the `handled_extensions`."""
-    _check_extensions(document, {*_SUPPORTED_EXTENSIONS, *handled_extensions})
+def read_meshes(document: Document) -> list[Mesh]:
+    """The meshes of a document's default scene. The caller adds the document's `rtc_center`."""
+    _check_extensions(document)
     with np.errstate(all="ignore"):
         return _read_scene(document)
 
 
-def _check_extensions(document: Document, supported: set[str]) -> None:
+def _check_extensions(document: Document) -> None:
     """Refuses a file that requires an unsupported extension, or only warns if it leaves geometry alone."""
-    unknown = [name for name in document.json.get("extensionsRequired", ()) if name not in supported]
-    appearance_only = [name for name in unknown if "_texture_" in name or "_materials_" in name]
-    if essential := [name for name in unknown if name not in appearance_only]:
+    unknown = [
+        name
+        for name in document.json.get("extensionsRequired", ())
+        if name not in _SUPPORTED_EXTENSIONS and not _IRRELEVANT_EXTENSION.search(name)
+    ]
+    if essential := [name for name in unknown if not _APPEARANCE_EXTENSION.search(name)]:
         raise InputError(f"it requires {', '.join(essential)}, which is not supported; export it without")
-    if appearance_only:
-        warn(f"{document.file}: {', '.join(appearance_only)} is not supported; the geometry is whole")
+    if unknown := [name for name in unknown if name != "KHR_techniques_webgl"]:
+        warn(f"{document.file}: {', '.join(unknown)} is not supported; the geometry is whole")
 
 
 def _read_scene(document: Document) -> list[Mesh]:
     """One mesh for each triangle primitive of each variant, with an instance for each use of it."""
     world_from_node = _world_matrices(document)
-    _check_size(document, [document.item("nodes", index) for index in world_from_node])
+    visible = _visible_nodes(document, world_from_node)
+    _check_size(document, [document.item("nodes", index) for index in visible])
     materials = MaterialConverter(document)
     meshes = []
-    skipped = 0
-    for variant, instances in _group_instances(document, world_from_node).items():
+    skipped = dropped = 0
+    for variant, instances in _group_instances(document, visible).items():
         definition = document.item("meshes", variant.mesh)
-        for primitive in definition["primitives"]:
+        for primitive in _drawn_primitives(document, variant.mesh):
             if primitive.get("mode", vertex_data.TRIANGLES) < vertex_data.TRIANGLES:
                 skipped += 1
                 continue
-            attributes, faces = vertex_data.read_primitive(document, primitive)
-            if not len(faces):
-                continue
+            attributes, all_faces = vertex_data.read_primitive(document, primitive)
             vertex_data.apply_morph_targets(document, primitive, attributes, list(variant.morph_weights))
             skinned = False
             if variant.skin is not None and "JOINTS_0" in attributes:
                 vertex_data.apply_skin(attributes, _joint_matrices(document, variant.skin, world_from_node))
                 skinned = True
-            colors = attributes.get("COLOR_0")
-            if colors is not None:
-                colors = np.c_[to_srgb(colors[:, :3]), colors[:, 3:].clip(0, 1)]
-            material_index = primitive.get("material")
-            material = materials.material(material_index, has_vertex_colors=colors is not None)
-            mesh = Mesh(
-                attributes["POSITION"],
-                faces,
-                material=material,
-                normals=attributes.get("NORMAL"),
-                uv=materials.uv(material_index, attributes),
-                colors=colors,
-                # glTF ignores the transform of a skinned mesh's own node.
-                instances=None if skinned else instances.matrices,
-                name=str(definition.get("name") or instances.nodes.common_name() or material.name),
+            faces = vertex_data.repair(attributes, all_faces)
+            dropped += len(all_faces) - len(faces)
+            if not len(faces):
+                continue
+            appearance = materials.appearance(primitive.get("material"), attributes, faces)
+            name = definition.get("name") or instances.nodes.common_name() or appearance.material.name
+            # glTF ignores the transform of a skinned mesh's own node.
+            mesh = _make_mesh(
+                attributes, faces, appearance, None if skinned else instances.matrices, str(name)
             )
             mesh.parts = instances.nodes._replace(indices=instances.nodes.indices[: mesh.instance_count])
             meshes.append(mesh)
     if skipped and meshes:
         warn(f"{document.file}: {skipped} sets of points or lines are left out")
+    if dropped:
+        warn(f"{document.file}: {dropped:,} triangles are left out, because a corner is not a number")
     return meshes
+
+
+def _make_mesh(
+    attributes: vertex_data.Attributes,
+    faces: Integers,
+    appearance: Appearance,
+    instances: Floats | None,
+    name: str,
+) -> Mesh:
+    if appearance.is_per_corner:
+        attributes = {key: rows[faces.ravel()] for key, rows in attributes.items()}
+        faces = np.arange(faces.size).reshape(-1, 3)
+    colors = attributes.get("COLOR_0")
+    return Mesh(
+        attributes["POSITION"],
+        faces,
+        material=appearance.material,
+        normals=attributes.get("NORMAL"),
+        uv=appearance.uv,
+        colors=None if colors is None else np.c_[to_srgb(colors[:, :3]), colors[:, 3:].clip(0, 1)],
+        instances=instances,
+        name=name,
+    )
+
+
+def _drawn_primitives(document: Document, mesh: int) -> list[Json]:
+    """A mesh's primitives, but for those with no positions or with none to draw."""
+    return [
+        primitive
+        for primitive in document.item("meshes", mesh).get("primitives", ())
+        if "POSITION" in primitive.get("attributes", ()) and _corner_count(document, primitive)
+    ]
+
+
+def _corner_count(document: Document, primitive: Json) -> int:
+    return int(
+        document.item("accessors", primitive.get("indices", primitive["attributes"]["POSITION"]))["count"]
+    )
+
+
+def _visible_nodes(document: Document, world_from_node: dict[int, Floats]) -> dict[int, Floats]:
+    """Leaves out the nodes that KHR_node_visibility hides, and all that are under them."""
+    hidden: set[int] = set()
+    for index in world_from_node:
+        node = document.item("nodes", index)
+        if index in hidden or not node.get("extensions", {}).get("KHR_node_visibility", {}).get(
+            "visible", True
+        ):
+            hidden.update((index, *node.get("children", ())))
+    return {index: matrix for index, matrix in world_from_node.items() if index not in hidden}
 
 
 def _group_instances(
@@ -157,9 +223,8 @@ def _check_size(document: Document, nodes: list[Json]) -> None:
     check_instance_count(instance_counts.total())
     corner_count = 0
     for index, instance_count in instance_counts.items():
-        for primitive in document.item("meshes", index)["primitives"]:
-            corners = primitive["indices"] if "indices" in primitive else primitive["attributes"]["POSITION"]
-            corner_count += instance_count * element_count(corners)
+        for primitive in _drawn_primitives(document, index):
+            corner_count += instance_count * _corner_count(document, primitive)
     check_triangle_count(corner_count // 3)
 
 
@@ -226,4 +291,5 @@ def _joint_matrices(document: Document, skin_index: int, world_from_node: dict[i
     if "inverseBindMatrices" not in skin:
         return world_from_joint
     joint_from_mesh = document.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).mT
-    return np.asarray(world_from_joint @ joint_from_mesh[: len(world_from_joint)])
+    bind_shape = vecmath.from_column_major(skin.get("bindShapeMatrix", np.eye(4)))  # Only glTF 1.0 has one.
+    return np.asarray(world_from_joint @ joint_from_mesh[: len(world_from_joint)] @ bind_shape)
