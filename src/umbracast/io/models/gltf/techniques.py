@@ -104,7 +104,8 @@ def _from_values(values: Json, is_unlit: bool) -> Json:
         texture, color = emissive_texture, None if emissive_texture else emissive
         emissive_texture = emissive = None
     red, green, blue, alpha = [*(color or (1, 1, 1)), 1][:4]
-    opacity = alpha * np.ravel(values.get("transparency", values.get("u_transparency", 1)))[0]
+    transparency: Any = values.get("transparency", values.get("u_transparency", 1))  # 1 means opaque.
+    opacity = alpha * np.ravel(transparency)[0]
     converted: Json = {
         "pbrMetallicRoughness": {
             "baseColorFactor": [*to_linear((red, green, blue)), opacity],

@@ -92,7 +92,7 @@ def repair(attributes: Attributes, faces: Integers) -> Integers:
     value from the vertices around it.
     """
     if not np.isfinite(positions := attributes["POSITION"]).all():
-        is_sound = np.isfinite(positions).all(1)
+        is_sound = np.asarray(np.isfinite(positions).all(1))
         faces = faces[is_sound[faces].all(1)]
         attributes["POSITION"] = positions = np.where(
             is_sound[:, None], positions, positions[is_sound.argmax()]
@@ -107,7 +107,7 @@ def repair(attributes: Attributes, faces: Integers) -> Integers:
                 sums[~sums.any(1)] = 0, 1, 0
                 attributes[name] = np.where(is_bad[:, None], vecmath.normalize(sums), rows)
         elif name != "POSITION" and not np.isfinite(rows).all():
-            is_sound = np.isfinite(rows).all(1, keepdims=True)
+            is_sound = np.asarray(np.isfinite(rows).all(1, keepdims=True))
             values_and_counts = np.where(is_sound, np.c_[rows, is_sound], 0)
             sums = _sum_at_vertices(values_and_counts[faces].sum(1), faces, len(rows))
             attributes[name] = np.where(is_sound, rows, sums[:, :-1] / np.maximum(sums[:, -1:], 1))
