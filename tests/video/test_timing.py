@@ -1,9 +1,11 @@
 """Videos whose timestamps restart, jump, are missing or are uneven. Frame n is grey level 4n."""
 
 import io
+import itertools
 import os
 import random
-from contextlib import closing
+import re
+from contextlib import closing, nullcontext
 from fractions import Fraction
 
 import av
@@ -12,6 +14,7 @@ import pytest
 from damage import check_damage
 from videos import flat, write_video
 
+import umbracast as uc
 from umbracast.io.video import duration
 from umbracast.io.video.feed import Feed, grab_frame
 from umbracast.scene.media import Url
@@ -19,11 +22,11 @@ from umbracast.scene.media import Url
 SEEDS = range(int(os.environ.get("SEEDS", "12")))
 
 
-def part(container, numbers, first_ms=0, rate=10, codec="libx264", **options):
+def part(container, numbers, first_ms=0, rate=10, codec="libx264", track=256, **options):
     """The bytes of an evenly spaced video, whose clock starts at `first_ms`."""
     if codec == "libx265":  # Its groups of pictures are open: frames before a key frame follow it.
         options = {"x265-params": "log-level=0:keyint=8:min-keyint=8:scenecut=0:qp=4:pools=none"}
-    with av.open(data := io.BytesIO(), "w", format=container) as file:
+    with av.open(data := io.BytesIO(), "w", container, {"mpegts_start_pid": str(track)}) as file:
         stream = file.add_stream(codec, rate, options={"g": "7", "qp": "4", "qmax": "4"} | options)
         stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
         for index, number in enumerate(numbers):
@@ -79,7 +82,8 @@ def test_joined_parts_follow_each_other_whatever_their_clocks(tmp_path, seed):
 def test_a_clock_that_is_set_forwards_leaves_no_pause(tmp_path, name):
     starts = [100 * number + 3_600_000 * (number >= 24) for number in range(50)]
     write_video(tmp_path / name, [flat(4 * number) for number in range(50)], starts)
-    assert_plays(tmp_path / name, np.arange(50) / 10, 5)
+    with nullcontext() if name == "a.ts" else pytest.warns(uc.UmbracastWarning, match="its clock jumps"):
+        assert_plays(tmp_path / name, np.arange(50) / 10, 5)
 
 
 @pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.mp4"])
@@ -93,6 +97,29 @@ def test_a_time_lapse_keeps_its_clock(tmp_path):
     starts = np.arange(5) * 3600
     write_video(tmp_path / "a.mkv", [flat(4 * number) for number in range(5)], (1000 * starts).tolist())
     assert_plays(tmp_path / "a.mkv", starts, 5 * 3600)
+
+
+@pytest.mark.parametrize("kept", [(), range(0, 40, 10), [*range(15), *range(19, 38)]])
+def test_a_transport_stream_with_few_timestamps_or_none(tmp_path, kept):
+    """The flags of a PES header say whether its five bytes are a timestamp or only stuffing."""
+    numbers = itertools.count()
+
+    def rewrite(header):
+        return header[0] if next(numbers) in kept else header[1] + b"\0\5" + b"\xff" * 5
+
+    data = re.sub(
+        rb"(\x00\x00\x01\xe0..\x80)\x80\x05.{5}", rewrite, part("mpegts", range(40), bf="0"), flags=re.S
+    )
+    assert next(numbers) == 40
+    assert_plays_evenly(tmp_path / "a.ts", data, 40)
+    assert_plays_evenly(tmp_path / "b.ts", data + part("mpegts", range(40, 60), bf="0"), 60)
+
+
+def test_a_part_whose_track_has_another_number_is_played_too(tmp_path):
+    """FFmpeg holds back the last frame of the first track, so the second may start a frame early."""
+    (tmp_path / "a.ts").write_bytes(part("mpegts", range(30)) + part("mpegts", range(30, 60), track=600))
+    shown = [number_of(grab_frame(tmp_path / "a.ts", time)) for time in (1.05, 5.05)]
+    assert shown == pytest.approx([10, 50], abs=1)
 
 
 def test_bare_streams_of_two_rates(tmp_path):
@@ -127,6 +154,7 @@ def test_a_recording_that_starts_between_key_frames_and_is_cut_short(tmp_path):
     assert [number_of(grab_frame(tmp_path / "a.h264", time)) for time in (0, 1.05)] == [7, 17]
 
 
+@pytest.mark.filterwarnings("ignore::umbracast.UmbracastWarning")
 @pytest.mark.parametrize("container", ["matroska", "h264"])
 def test_damage(tmp_path, capfd, monkeypatch, container):
     monkeypatch.setattr("damage.ROUNDS", 40)

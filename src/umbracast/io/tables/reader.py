@@ -1,7 +1,7 @@
 """Reads any table of positions: CSV, a workbook, or the points of a vector file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from umbracast.io.tables.table import Table
 from umbracast.io.tables.titles import Columns, TitleMatcher
 from umbracast.io.tables.workbook_reader import WORKBOOK_SUFFIXES, read_workbook
 from umbracast.scene.scene import Scene
-
-if TYPE_CHECKING:
-    from umbracast.io.geo.vector.features import Features
 
 #: The files that can only be tables, and never part of a scene.
 TABLE_SUFFIXES = (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES)
@@ -110,7 +107,7 @@ def _read_points(
 
 
 def _crs_of_points(
-    file: Path, features: "Features", positions: Floats, scene: Scene | None, given: str | None
+    file: Path, features: Any, positions: Floats, scene: Scene | None, given: str | None
 ) -> str | None:
     """Returns the file's own CRS, unless it has none, or has WGS 84 only because that is the default."""
     stated = geodesy.as_crs(features.crs)
@@ -120,5 +117,6 @@ def _crs_of_points(
     if given and (geodesy.is_geographic(given) or not may_be_degrees):
         return given
     if scene is not None:
-        return features.infer_crs(scene)
+        inferred: str | None = features.infer_crs(scene)
+        return inferred
     return stated if may_be_degrees else None

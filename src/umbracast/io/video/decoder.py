@@ -35,6 +35,8 @@ FRAME_INTERVALS = 1 / 500, 60.0
 #: is for formats whose clock may break, such as MPEG-TS, and is the limit that FFmpeg's own program uses.
 _MAX_STREAM_GAP = 10.0
 _MAX_FILE_GAP = 1800.0
+#: MPEG-TS that was joined from several sources numbers its video track anew in each part.
+_FOLLOW_NEW_TRACKS = {"merge_pmt_versions": "1"}
 #: Tags that are not UTF-8, such as an old camera's title in Latin-1, must not stop a video from opening.
 #: PyAV 18 has to be told so. PyAV 19 always tolerates them, and rejects the keyword.
 _TOLERATE_BAD_TAGS: dict[str, Any] = (
@@ -145,11 +147,13 @@ class Decoder:
         seconds = self._seconds(self._stream.duration or 0) or (self._container.duration or 0) / av.time_base
         return max(seconds, 0)
 
-    def warn_of_assumed_rate(self) -> None:
-        """Says what rate is taken for a video with no timestamps, if its codec states none either."""
-        if not self._stream.codec_context.framerate:
-            rate = f"{1 / self.frame_interval:.4g} frames a second"
-            warn(redact(f"{self._source}: it has no timestamps or frame rate, and is played at {rate}"))
+    @property
+    def states_rate(self) -> bool:
+        """Whether the codec's own header gives a frame rate."""
+        return bool(self._stream.codec_context.framerate)
+
+    def warn(self, assumption: str) -> None:
+        warn(redact(f"{self._source}: {assumption}"))
 
     def packets(self) -> Iterator[Any]:
         """Yields the compressed packets from the current position. Damage that stops a file is its end."""
@@ -207,9 +211,10 @@ def _first_interval(*rates: Any) -> float:
 def _open_container(source: Path | Url, timeout: float) -> Any:
     if isinstance(source, Path):
         # Only the file protocol is allowed, so that a playlist on disk cannot reach the network.
-        return av.open(f"file:{source}", options={"protocol_whitelist": "file"}, **_TOLERATE_BAD_TAGS)
+        options = _FOLLOW_NEW_TRACKS | {"protocol_whitelist": "file"}
+        return av.open(f"file:{source}", options=options, **_TOLERATE_BAD_TAGS)
     # FFmpeg probes a stream for at most `analyzeduration` microseconds before it gives the first frame.
-    options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "tls_verify": "1"}
+    options = _FOLLOW_NEW_TRACKS | {"rtsp_transport": "tcp", "analyzeduration": "500000", "tls_verify": "1"}
     if ca_file := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = ca_file
     is_playlist = ".m3u8" in source or ".mpd" in source

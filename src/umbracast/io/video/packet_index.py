@@ -27,7 +27,7 @@ class KeyFrame(NamedTuple):
 
     #: Its place among the packets, in decoding order.
     number: int
-    #: Its offset in the file, if FFmpeg knows that.
+    #: Its offset in the file, or None if it can only be found by reading up to it.
     position: int | None
     size: int
     #: Its seconds on the file's own clock, or NaN.
@@ -74,23 +74,27 @@ def scan_packets(decoder: Decoder, is_cancelled: Callable[[], bool]) -> PacketIn
         return _counted_index(duration_ticks * decoder.time_base, decoder, key_frames, is_shown)
 
     interval = _usual_interval(timestamps[is_stamped], decoder.frame_interval)
-    times = timestamps.copy()
     decode_times = decode_ticks * decoder.time_base
     restarts = _find_restarts(timestamps[is_stamped], decode_times[is_stamped], is_key[is_stamped], interval)
     max_gap = max(decoder.max_gap, _MIN_JUMP_FRAMES * interval)
-    times[is_stamped] = _join_runs(np.split(timestamps[is_stamped], restarts), interval, max_gap)
+    runs = np.split(timestamps, np.flatnonzero(is_stamped)[restarts])
+    times = _join_runs(runs, interval, max_gap)
+    if restarts and not decoder.may_be_joined:  # After a seek, FFmpeg would stop at the end of that part.
+        key_frames = [key._replace(position=None) for key in key_frames]
     is_steady = np.array_equal(times, timestamps)  # This is false if any is NaN.
+    if not decoder.may_be_joined and not np.array_equal(times, timestamps, equal_nan=True):
+        decoder.warn("its clock jumps, so its parts are played one after another with no gap")
     times -= np.nanmin(times[is_shown])
-    unstamped_at_end = np.argmax(is_stamped[::-1])
-    duration = np.nanmax(times[is_shown]) + (1 + unstamped_at_end) * interval
-    return PacketIndex(times, None, key_frames, float(duration), is_steady)
+    return PacketIndex(times, None, key_frames, _end_of(times[is_shown], interval), is_steady)
 
 
 def _counted_index(
     durations: Floats, decoder: Decoder, key_frames: list[KeyFrame], is_shown: np.ndarray
 ) -> PacketIndex:
     """Times a video whose timestamps are missing or stuck by the durations that its codec states."""
-    decoder.warn_of_assumed_rate()
+    if not decoder.states_rate:
+        rate = 1 / decoder.frame_interval
+        decoder.warn(f"it has no timestamps or frame rate, and is played at {rate:.4g} frames a second")
     shortest, longest = FRAME_INTERVALS
     durations = np.where((durations >= shortest) & (durations <= longest), durations, decoder.frame_interval)
     ends = np.cumsum(durations * is_shown)
@@ -129,11 +133,17 @@ def _join_runs(runs: list[Floats], interval: float, max_gap: float) -> Floats:
     """Makes each run of timestamps follow on from the last, and closes the gaps of over `max_gap` in it."""
     joined: list[Floats] = []
     for run in runs:
-        order = np.argsort(run, kind="stable")
-        gaps = np.diff(run[order], prepend=run.min())
+        order = np.argsort(run, kind="stable")  # NaN sorts last.
+        gaps = np.diff(run[order], prepend=np.nanmin(run))
         times = run.copy()
         times[order] -= np.cumsum(np.where(gaps > max_gap, gaps - interval, 0))
         if joined:
-            times += joined[-1].max() + interval - times.min()
+            times += _end_of(joined[-1], interval) - np.nanmin(times)
         joined.append(times)
     return np.concatenate(joined)
+
+
+def _end_of(times: Floats, interval: float) -> float:
+    """The time at which the last frame ends, counting those at the end that have no timestamp."""
+    unstamped = np.argmin(np.isnan(times[::-1]))
+    return float(np.nanmax(times) + (1 + unstamped) * interval)
