@@ -124,6 +124,7 @@ def test_missing_textures_give_one_warning_and_large_ones_are_reduced(tmp_path, 
     looks = appearance(*(texture(name, f"p{n}", SQUARE) for n, name in enumerate(names)))
     with pytest.warns(uc.UmbracastWarning, match=r"'gone.png' is left out \(and so are 1 more\)") as caught:
         model = uc.load_model(write_citygml(tmp_path / "city/a.gml", building("a", shapes), looks))
+    assert not model.meshes[1].material.texture.has_alpha
     assert len(caught) == 1 and "reduced" in model.note and colors_at(model, QUARTERS) == COLORS
     assert [len(mesh.faces) for mesh in model.meshes] == [4, 2] and len(
         model.meshes[1].material.texture.image

@@ -97,13 +97,17 @@ def load_atlases(file: Path, city: City, corner_textures: Integers, uv: Floats) 
             continue
         if texture.is_in_pixels:
             atlases.uv[corners] /= image.shape[1::-1]
+        has_alpha = bool(image[..., 3].min() < 255)
         share = max(spare_texels // (len(found) - index), 1)
         if (reduction := math.ceil(math.sqrt(image.size / 4 / share))) > 1:
-            image = np.asarray(Image.fromarray(image).reduce(reduction))
+            # Pillow weights RGBA by its alpha, which is slow, and needless for an opaque image.
+            mode = "RGBA" if has_alpha else "RGBX"
+            whole = Image.frombuffer(mode, image.shape[1::-1], np.ascontiguousarray(image), "raw", mode, 0, 1)
+            image = np.asarray(whole.reduce(reduction))
             reduced_count += 1
         spare_texels -= image.size // 4
         if patch := _cut_patch(atlases, image, texture, corners):
-            patches[bool(image[..., 3].min() < 255)].append(patch)
+            patches[has_alpha].append(patch)
     # Images with alpha get pages of their own, so that the others need no alpha test.
     for alike in patches.values():
         _pack(atlases, alike)
