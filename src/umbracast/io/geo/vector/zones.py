@@ -1,4 +1,4 @@
-"""Reads zones from GeoJSON, GeoPackage or Shapefile."""
+"""Reads zones from the polygons in a vector file."""
 
 import functools
 import re
@@ -10,6 +10,7 @@ from umbracast.errors import InputError, about
 from umbracast.geo import geodesy
 from umbracast.geo.zone import Zone
 from umbracast.io.files import PathLike, reading
+from umbracast.io.geo.vector.features import read_features
 from umbracast.io.tables.numerals import split_unit
 from umbracast.io.tables.table import Table
 from umbracast.io.tables.titles import Column, TitleMatcher, split_words
@@ -46,7 +47,8 @@ def load_zones(path: PathLike, scene: Scene, *, layer: str | None = None) -> lis
     Parameters
     ----------
     path : str or path-like
-        A GeoJSON, GeoPackage or Shapefile. These fields are read where the features have them:
+        A GeoJSON, GeoPackage, Shapefile, KML or other vector file. These fields are read where the
+        features have them:
 
         - ``name``, or else ``id``.
         - ``density``, the pixels a metre that the zone needs, or the name of a level.
@@ -56,7 +58,7 @@ def load_zones(path: PathLike, scene: Scene, *, layer: str | None = None) -> lis
         The scene whose CRS the zones are converted to. GeoJSON counts as longitudes and latitudes, unless
         the scene has no CRS or only its own coordinates put the zones near it.
     layer : str, optional
-        The layer to read, for a GeoPackage that has several of polygons.
+        The layer to read, for a file that has several of polygons, or the folder of a KML file.
 
     Returns
     -------
@@ -70,12 +72,13 @@ def load_zones(path: PathLike, scene: Scene, *, layer: str | None = None) -> lis
     """
     import shapely
 
-    from umbracast.io.geo.vector.features import read_features
+    from umbracast.io.geo.vector import shapes
 
     with reading(path) as file:
         features = read_features(file, layer, only="polygon")
-        polygons, feature_indices = features.polygons(file)
-        to_scene = functools.partial(geodesy.reproject, source=features.infer_crs(scene), target=scene.crs)
+        crs = features.infer_crs(scene)
+        polygons, feature_indices = shapes.valid_polygons_in(shapes.contiguous(features.geometries, crs))
+        to_scene = functools.partial(geodesy.reproject, source=crs, target=scene.crs)
         polygons = shapely.transform(polygons, to_scene)
         table = Table.from_fields(features.fields, len(features.geometries), _ZONE_FIELDS)
         _check_unknown_fields(table)

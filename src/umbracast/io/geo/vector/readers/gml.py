@@ -1,0 +1,46 @@
+"""Reads GML and GPX through GDAL, from a copy that names no schema.
+
+GDAL would download a schema that the file names, and would write a .gfs file beside the original.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+from umbracast.errors import InputError
+from umbracast.io.geo.vector.layer import Features, Shape, read_whole
+from umbracast.io.geo.vector.readers import gdal, kml, osm
+
+#: The name of an XML document's root element, without its prefix.
+_ROOT = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
+
+
+def read(file: Path, layer: str | None, only: Shape | None) -> Features:
+    text = read_whole(file)
+    head = text[: gdal.HEAD_SIZE]
+    root = match[1] if (match := _ROOT.match(head)) else b""
+    if root == b"osm":
+        return osm.read(file, layer, only)
+    if root == b"kml":
+        return kml.read(file, layer, only)
+    if root == b"CityModel":
+        raise InputError("this is CityGML, which is loaded as a model from a file that is not zipped")
+    if root != b"gpx" and not (root and b"opengis.net/gml" in head):
+        raise InputError("this is not GML, GPX, KML or OpenStreetMap XML")
+    gdal.refuse_references(head)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "layer.gpx" if root == b"gpx" else "layer.gml")
+        copy.write_bytes(text.replace(b"schemaLocation", b"unusedLocation"))
+        if root == b"gpx":
+            return _without_empty_fields(gdal.read_layers(copy, layer or "waypoints", only))
+        return gdal.read_layers(copy, layer, only)
+
+
+def _without_empty_fields(features: Features) -> Features:
+    """GDAL gives a GPX layer every field that the format allows."""
+    fields = {
+        title: column
+        for title, column in features.fields.items()
+        if any(value is not None and value == value for value in column)
+    }
+    return features._replace(fields=fields)
