@@ -144,9 +144,10 @@ def test_kml_folders_extrusion_and_attributes(tmp_path):
     canopy = placemark(
         shapely.force_3d(box(40, 0, 49, 9), 5), "<altitudeMode>relativeToGround</altitudeMode>"
     )
+    pin = placemark(shapely.Point(1, 1))
     body = (
         f'<Folder xsi:schemaLocation="a b"><name>New</name>{drawn}<Folder>{canopy}</Folder></Folder>'
-        f"<Folder><name>Old</name>{clamped.replace(',', ', ')}{arcgis}{placemark(shapely.Point(1, 1))}</Folder>"
+        f"<Folder><name>Old</name>{clamped.replace(',', ', ')}{arcgis}{pin}</Folder>"
     )
     file, places = write_kml(tmp_path / "a.kml", body), [(2, 3), (7, 7.1), (22, 3), (42, 3), (62, 3)]
     assert tops(scene := uc.load(file), *places) == pytest.approx([25, 0, 4, 5, 6.096])

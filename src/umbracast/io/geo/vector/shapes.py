@@ -36,11 +36,11 @@ def _retype_surfaces(record: bytearray, start: int) -> int:
     known_kind = _WKB_STAND_INS.get(kind, kind)
     integer.pack_into(record, start + 1, code - kind + known_kind)
     if kind == 1:
-        return start + 5 + position_size
+        return int(start + 5 + position_size)
     (count,) = integer.unpack_from(record, start + 5)
     end = start + 9
     if kind == 2:
-        return end + int(count) * position_size
+        return int(end + count * position_size)
     for _ in range(count):
         if known_kind == 3:
             end += 4 + integer.unpack_from(record, end)[0] * position_size

@@ -62,9 +62,9 @@ class BuildingLayer:
             None if uses_z else height_field
         )
         self._surfaces = self._find_surfaces()
-        self._lowest, self._highest = (
-            self._surfaces.z_range() if self._surfaces else np.zeros((2, tags.count))
-        )
+        z_range: Floats = self._surfaces.z_range() if self._surfaces else np.zeros((2, tags.count))
+        self._lowest: Floats = z_range[0]
+        self._highest: Floats = z_range[1]
         #: Whether a KML polygon's z counts from the ground, or from the sea. If neither, it has no meaning.
         self._is_relative = tags.is_any_of("altitudeMode", ["relativetoground"]) & (self._highest > 0)
         self._is_absolute = tags.is_any_of("altitudeMode", ["absolute"]) & (self._highest != 0)

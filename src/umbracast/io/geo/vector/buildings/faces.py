@@ -47,7 +47,7 @@ class Surfaces:
         extremes = np.full((2, len(self._geometries)), np.nan)
         np.fmin.at(extremes[0], features, z)
         np.fmax.at(extremes[1], features, z)
-        return np.nan_to_num(extremes)
+        return np.where(np.isnan(extremes), 0.0, extremes)
 
     def are_faces(self, has_height: Any) -> Any:
         """Whether each feature is made of faces. `has_height` says which could be raised instead."""
@@ -126,7 +126,7 @@ class Surfaces:
         is_whole = np.bincount(rings.polygons) == 1
         is_alone = is_whole[rings.polygons]
         corners = np.flatnonzero(is_alone.repeat(rings.sizes))
-        groups = (
+        groups: list[Integers] = (
             [corners[triangulate(rings.corners, corners, rings.sizes[is_alone])[0]]] if len(corners) else []
         )
         for start, end, sizes in rings.spans(~is_whole):
@@ -187,4 +187,4 @@ def _signed_volumes(triangles: Floats, groups: Integers) -> Floats:
     origins = np.stack([np.bincount(groups, axis) / counts for axis in triangles.mean(1).T], axis=1)
     np.minimum.at(origins[:, 2], groups, triangles[..., 2].min(1) - 0.01)
     a, b, c = (triangles - origins[groups, None]).swapaxes(0, 1)
-    return np.bincount(groups, np.einsum("ni,ni->n", a, np.cross(b, c)))[groups]
+    return np.asarray(np.bincount(groups, np.einsum("ni,ni->n", a, np.cross(b, c)))[groups], float)

@@ -1,5 +1,6 @@
 """Reads GeoParquet, in which Overture publishes its buildings. pyogrio's GDAL is built without it."""
 
+import importlib
 import json
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,7 @@ _TAG_COLUMNS = ("tags", "all_tags", "other_tags")
 
 def read(file: Path, layer: str | None, only: Shape | None) -> Features:
     try:
-        import pyarrow
-        from pyarrow import parquet
+        pyarrow, parquet = map(importlib.import_module, ("pyarrow", "pyarrow.parquet"))
     except ImportError:
         raise InputError("GeoParquet needs an extra: pip install 'umbracast[parquet]'") from None
     refuse_layer(layer)

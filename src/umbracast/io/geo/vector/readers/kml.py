@@ -136,7 +136,9 @@ def _polygons(placemarks: list[_Placemark]) -> Features:
     kept = [each for each in placemarks if each.geometries.keys() - {"Point"}]
     if kept and all(each.geometries.keys() == {"Model"} for each in kept):
         raise InputError("it holds only COLLADA models; export them as glTF, and place them with `at=`")
-    positions, ring_polygons, polygon_features = [np.empty((0, 3))], [], []
+    positions: list[Floats] = []
+    ring_polygons: list[int] = []
+    polygon_features: list[int] = []
     for index, placemark in enumerate(kept):
         placemark.attributes |= {"extrude": placemark.is_extruded, "altitudeMode": placemark.altitude_mode}
         for texts in placemark.geometries.get("Polygon", ()):
@@ -151,7 +153,7 @@ def _polygons(placemarks: list[_Placemark]) -> Features:
                 polygon_features.append(index)
     geometries = np.array([_line_of(each) for each in kept], object)
     if polygon_features:
-        ring_indices = np.repeat(np.arange(len(ring_polygons)), [len(ring) for ring in positions[1:]])
+        ring_indices = np.repeat(np.arange(len(ring_polygons)), [len(ring) for ring in positions])
         all_rings = shapely.linearrings(np.concatenate(positions), indices=ring_indices)
         polygons = shapely.polygons(all_rings, indices=ring_polygons)
         shapely.multipolygons(polygons, indices=polygon_features, out=geometries)

@@ -36,8 +36,6 @@ osm_id=yes
 attributes=name,building
 ignore=created_by,source,source:,addr:,name:,note,fixme
 """
-#: GDAL's own index needs ids that are positive and ascending. Past the size, in MB, it writes to disk.
-_OPEN_OPTIONS = {"USE_CUSTOM_INDEXING": "NO", "MAX_TMPFILE_SIZE": 4000}
 _PBF_SIGNATURE = re.compile(rb"\0\0..\x0a\x09OSMHeader", re.DOTALL)
 _ELEMENT_ORDER = {"node": 0, "way": 1, "relation": 2}
 
@@ -45,10 +43,19 @@ _ELEMENT_ORDER = {"node": 0, "way": 1, "relation": 2}
 def read(file: Path, layer: str | None, only: Shape | None) -> Features:
     name = "points" if only == "point" else "multipolygons"
     refuse_layer(None if layer == name else layer)
+    source = _source(file)
+    # GDAL sets aside so many MB for its index of nodes, and past that writes to the working folder.
+    index_size = 2 + len(source) * (_PBF_RATIO if file.suffix.lower() == ".pbf" else 1) // 10**6
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "osmconf.ini")
         settings.write_text(_SETTINGS, "ascii")
-        features = gdal.read_layer(_source(file), name, CONFIG_FILE=str(settings), **_OPEN_OPTIONS)
+        features = gdal.read_layer(
+            source,
+            name,
+            CONFIG_FILE=str(settings),
+            MAX_TMPFILE_SIZE=index_size,
+            USE_CUSTOM_INDEXING="NO",  # That index needs ids that are positive and ascending.
+        )
     check_feature_count(len(features.geometries))
     if only == "polygon" and not shapely.get_num_coordinates(features.geometries).any():
         raise InputError("it has no areas; tag each closed way with area=yes")
