@@ -1,5 +1,6 @@
 """Converts an image to sRGB from the colour space that its file states."""
 
+import functools
 import io
 import math
 from contextlib import suppress
@@ -31,10 +32,8 @@ def to_srgb_image(image: Image.Image) -> Image.Image:
 
 def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
     mode = _PROFILE_MODES[image.mode]
-    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-    transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    probe = Image.fromarray(np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).T * 51).convert(mode)
-    if np.abs(np.asarray(transform.apply(probe), int) - probe.convert("RGB")).max() <= _SRGB_TOLERANCE:
+    transform = _transform_to_srgb(profile, mode)
+    if not transform:
         return image
     if not image.has_transparency_data:
         return transform.apply(image.convert(mode))
@@ -42,3 +41,13 @@ def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
     converted = transform.apply(rgba.convert(mode))
     converted.putalpha(rgba.getchannel("A"))
     return converted
+
+
+@functools.lru_cache(maxsize=4)
+def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Returns None if the profile is as good as sRGB."""
+    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    probe = Image.fromarray(np.indices((6, 6, 6), np.uint8).reshape(3, 1, -1).T * 51).convert(mode)
+    change = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))
+    return transform if np.abs(change).max() > _SRGB_TOLERANCE else None

@@ -4,6 +4,7 @@ import io
 import struct
 import warnings
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -76,8 +77,10 @@ def _orientation(image: Image.Image) -> object:
 
 
 def _turn_upright(image: Image.Image, orientation: object) -> Pixels:
-    turn = _TURNS.get(orientation)
-    return as_image(image if turn is None else image.transpose(turn))
+    if orientation in _TURNS:
+        with closing(image):  # Its memory is then free for the next copy.
+            image = image.transpose(_TURNS[orientation])
+    return as_image(image)
 
 
 def _open(data: bytes) -> Image.Image | None:

@@ -156,7 +156,8 @@ class Table:
         """A column's cells as text, without the spaces around them."""
         if name not in self:
             return [""] * len(self)
-        return [cell.strip() if type(cell) is str else cell_text(cell) for cell in self._cells(name)]
+        cells = self._cells(name)
+        return list(map(str.strip if set(map(type, cells)) == {str} else cell_text, cells))
 
     def _cells(self, name: str, limit: int | None = None) -> list[Any]:
         index = self._index_by_name[name]

@@ -1,5 +1,6 @@
 """Finds a table of positions among the sheets of a workbook, with its merged titles and headings."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from umbracast.errors import InputError, about
@@ -54,12 +55,14 @@ def _read_table(sheet: Sheet, header_index: int | None, columns: Columns) -> Tab
         if rows[index].count("") == len(rows[index]) - 1
     }
     start = 0 if header_index is None else header_index + 1
-    numbers = [
-        number
-        for number, row in enumerate(rows[start:], start + 1)
-        if (type(row[-1]) is float or any(map(cell_text, row))) and number - 1 not in headings
-    ]
-    records = [rows[number - 1] for number in numbers]
+    left_out = headings | {
+        index for index, row in enumerate(rows) if type(row[-1]) is not float and not any(map(cell_text, row))
+    }
+    records = rows[start:]
+    numbers: Sequence[int] = range(start + 1, len(rows) + 1)
+    if max(left_out, default=-1) >= start:
+        numbers = [number for number in numbers if number - 1 not in left_out]
+        records = [rows[number - 1] for number in numbers]
     if header_index is None:
         titles = layout.implied_titles(records[0]) if records else None
     else:
