@@ -117,6 +117,12 @@ def test_ktx2(tmp_path, codec, monkeypatch):
         uc.load(path)
 
 
+def test_a_small_ktx2_cannot_claim_gigabytes(tmp_path):
+    image = KTX2["uastc"][:96] + (2**31 - 1).to_bytes(8, "little") + KTX2["uastc"][104:]
+    with pytest.warns(uc.UmbracastWarning, match="claims 2,147,483,647 bytes"):
+        assert only_mesh(square(image=image).save(tmp_path / "a.glb")).material.texture is None
+
+
 def meshopt_square(extension="EXT_meshopt_compression"):
     file = Gltf()
 

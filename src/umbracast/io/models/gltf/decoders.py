@@ -5,6 +5,7 @@ import gzip
 import importlib
 import io
 import json
+import struct
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -23,6 +24,8 @@ Json = dict[str, Any]
 MAX_DECOMPRESSED_BYTES = 1_000_000_000
 GZIP_MAGIC = b"\x1f\x8b"
 KTX2_MAGIC = b"\xabKTX 20\xbb"
+#: Where a KTX2 file gives the decompressed size of its largest level.
+_KTX2_LEVEL_SIZE_OFFSET = 96
 
 
 class MissingDecoderError(InputError):
@@ -89,6 +92,12 @@ def decode_ktx2(data: bytes) -> Pixels:
             texture = basisu.open(data)
             if texture.width * texture.height > MAX_PIXELS:
                 raise InputError(f"the image is past the limit of {MAX_PIXELS:,} pixels")
+            # The transcoder allocates whatever the level claims, and a texel needs at most one byte.
+            (claimed,) = struct.unpack_from("<Q", data, _KTX2_LEVEL_SIZE_OFFSET)
+            if claimed > (texture.width + 3) * (texture.height + 3):
+                raise InputError(
+                    f"it claims {claimed:,} bytes, which is too many for one picture of its size"
+                )
             return as_image(texture.transcode(basisu.Target.RGBA8).data)
         except basisu.UnsupportedError:
             raise InputError("KTX2 is read only with ETC1S or UASTC compression") from None
