@@ -141,7 +141,7 @@ def read_with_basisu(file):
 
 
 def read_with_trimesh(data, count):
-    return [trimesh.load(io.BytesIO(data), "glb", process=False) for _ in range(count)]
+    return [trimesh.load(io.BytesIO(data), "glb", process=False).bounds for _ in range(count)]
 
 
 def rows():

@@ -261,19 +261,23 @@ def _compose_trs(trs: dict[str, Any]) -> Floats:
 
     Each may be missing, be a single value, or have one row for each instance.
     """
-    x, y, z, w = np.moveaxis(vecmath.normalize(trs.get("rotation", (0, 0, 0, 1))), -1, 0)
-    rotation = 2 * np.array(
-        [
-            [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
-            [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
-            [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
-        ]
-    )
+    rotation = _rotation_matrices(trs["rotation"]) if "rotation" in trs else np.eye(3)
     scale = np.asarray(trs.get("scale", (1, 1, 1)))[..., None, :]
-    linear = np.moveaxis(rotation, (0, 1), (-2, -1)) * scale
+    linear = rotation * scale
     translation = np.asarray(trs.get("translation", (0, 0, 0)))
     # Adding zeros broadcasts a single rotation and scale over the translations.
     return vecmath.affine(linear + np.zeros_like(translation)[..., None], translation)
+
+
+def _rotation_matrices(quaternions: Any) -> Floats:
+    """The matrices (..., 3, 3) for quaternions (..., 4), which are (x, y, z, w) and have any length."""
+    x, y, z, w = vecmath.normalize(quaternions).T
+    columns = [
+        [0.5 - y * y - z * z, x * y + z * w, x * z - y * w],
+        [x * y - z * w, 0.5 - x * x - z * z, y * z + x * w],
+        [x * z + y * w, y * z - x * w, 0.5 - x * x - y * y],
+    ]
+    return 2 * np.array(columns).T
 
 
 def _gpu_instances(document: Document, node: Json) -> Floats:
