@@ -37,6 +37,8 @@ class Header(NamedTuple):
     units: str | float | None = None
     #: Whether `units` is only the exporter's default setting, which is often untrue.
     units_are_habitual: bool = False
+    #: Whether `units` is a field of the format and not a comment, so that it holds for a small object too.
+    units_are_binding: bool = False
 
     @property
     def z_up_weight(self) -> float:

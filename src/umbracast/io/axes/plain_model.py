@@ -8,13 +8,14 @@ import numpy as np
 
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
+from umbracast.geo.georeferencing import mesh_bounds
 from umbracast.io.axes.headers import Header, read_header
 from umbracast.io.axes.sample import ShapeSample
 from umbracast.io.axes.scale import likely_units
 from umbracast.io.axes.up_axis import MIN_SITE_LENGTH, evidence_for
 from umbracast.io.units import metres_in, rotation_to_z_up
 from umbracast.scene.meshes.mesh import Mesh
-from umbracast.scene.meshes.model import Model
+from umbracast.scene.meshes.model import Model, PlacedMesh
 
 #: How many triangles are looked at while a model loads.
 _SAMPLE_SIZE = 1500
@@ -64,7 +65,7 @@ class Axes(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PlainModel(Model):
-    """A model from a glTF, OBJ, PLY or STL file, whose `axes` say how its coordinates were read."""
+    """A model from a glTF, OBJ, PLY, STL or DXF file, whose `axes` say how its coordinates were read."""
 
     axes: Axes
 
@@ -101,11 +102,15 @@ def convert(
     up: str | None,
     units: str | float | None,
     has_crs: bool,
+    header: Header | None = None,
 ) -> PlainModel:
-    """Makes a model of a file's meshes, which are changed in place. What is None is worked out."""
+    """Makes a model of a file's meshes, which are changed in place. What is None is worked out.
+
+    `header` is for a format that declares its units elsewhere than in its first comments.
+    """
     name = convention.format_name
     default = Basis("default", f"as {name} specifies" if convention.is_specified else f"assumed for {name}")
-    header = Header() if convention.is_specified else read_header(file)
+    header = header or (Header() if convention.is_specified else read_header(file))
     axes = Axes(
         up or convention.up, _GIVEN if up else default, units or "m", _GIVEN if units else default, header
     )
@@ -113,12 +118,12 @@ def convert(
         axes = _with_declared_units(axes, header.units, meshes)
     if not up and not convention.is_specified:
         axes = _with_evident_axis(axes, meshes)
-    _transform(meshes, rotation_to_z_up(axes.up), metres_in(axes.units))
+    transform_meshes(meshes, vecmath.affine(rotation_to_z_up(axes.up) * metres_in(axes.units)))
     return PlainModel(meshes, axes=axes)
 
 
 def _with_declared_units(axes: Axes, declared: str | float, meshes: list[Mesh]) -> Axes:
-    if declared != "m":
+    if declared != "m" and not axes.header.units_are_binding:
         sample = ShapeSample(meshes, _SAMPLE_SIZE)
         if sample.extent.max() * metres_in(declared) < MIN_BUILDING_LENGTH:
             return axes
@@ -155,7 +160,8 @@ def follow_companions(models: list[PlainModel]) -> None:
     for model in models:
         if model.source and (leader := find_leader(model, models)):
             up, source = leader.axes.up, model.source
-            _transform(list(model.meshes), rotation_to_z_up(up) @ rotation_to_z_up(model.axes.up).T, 1)
+            turn = rotation_to_z_up(up) @ rotation_to_z_up(model.axes.up).T
+            transform_meshes(list(model.meshes), vecmath.affine(turn))
             model.axes = model.axes._replace(up=up, up_basis=Basis("inferred", f"as in {leader.file_name}"))
             model.source = source._replace(options=source.options | {"up": up}, state=model.state)
 
@@ -181,15 +187,21 @@ def _are_alike(first: PlainModel, second: PlainModel) -> bool:
     return len(suffixes) == 1 and first.axes.header.exporter == second.axes.header.exporter
 
 
-def _transform(meshes: list[Mesh], rotation: Floats, scale: float) -> None:
-    """Rotates and scales the meshes in place."""
-    linear = rotation * scale
-    if (linear == np.eye(3)).all():
+def bounds_of(meshes: list[Mesh]) -> Floats:
+    """The bounding box (2, 3) of meshes that are in no model."""
+    return mesh_bounds([PlacedMesh(mesh) for mesh in meshes])
+
+
+def transform_meshes(meshes: list[Mesh], matrix: Floats) -> None:
+    """Applies a matrix (4, 4) that rotates, scales and moves to the meshes, in place."""
+    if (matrix == np.eye(4)).all():
         return
+    linear, translation = matrix[:3, :3], matrix[:3, 3]
     for mesh in meshes:
         if mesh.instances is not None:
-            mesh.instances = vecmath.affine(linear) @ mesh.instances
+            mesh.instances = matrix @ mesh.instances
             continue
-        mesh.vertices = mesh.vertices @ linear.T
+        vertices = mesh.vertices @ linear.T
+        mesh.vertices = vertices + translation if translation.any() else vertices
         if mesh.normals is not None:
-            mesh.normals = mesh.normals @ rotation.T
+            mesh.normals = mesh.normals @ (linear / np.linalg.norm(linear, axis=0)).T

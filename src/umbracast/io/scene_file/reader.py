@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ from umbracast.core import validate
 from umbracast.errors import InputError, about, suggest
 from umbracast.geo.site import Site
 from umbracast.geo.terrain import Terrain
-from umbracast.io.files import PathLike, reading, reporting_damage
+from umbracast.io.files import PathLike, check_reference, reading, reporting_damage
 from umbracast.io.images import load_image
 from umbracast.io.models.formats import FORMATS, PLACEMENT_OPTIONS, load_model
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
@@ -23,7 +24,7 @@ from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.media import as_media_source
 from umbracast.scene.meshes import primitives
 from umbracast.scene.meshes.material import Material, Texture
-from umbracast.scene.meshes.mesh import Mesh, MeshOptions, SceneNode
+from umbracast.scene.meshes.mesh import Mesh, MeshOptions, NamedParts, SceneNode
 from umbracast.scene.meshes.model import Model
 from umbracast.scene.observer import Observer
 from umbracast.scene.optics.camera import Camera
@@ -72,6 +73,11 @@ def _as_table(value: object) -> TomlTable:
     if len(table) < len(value):
         raise InputError(f"a key is given twice, in different spellings, among {', '.join(value)}")
     return table
+
+
+def _as_name_lists(value: object) -> list[tuple[str, ...]]:
+    as_list, as_text = validate.instance_of(list), validate.instance_of(str)
+    return [tuple(map(as_text, as_list(names))) for names in as_list(value)]
 
 
 def _construct(
@@ -132,6 +138,7 @@ class _SceneReader:
         self._folder = folder
         # Each array and image is loaded once, so that meshes which shared one when saved share it again.
         self._cached_array = functools.cache(self._load_array)
+        self._cached_names = functools.cache(self._load_names)
         self._version = VERSION
         self._cached_image = functools.cache(lambda name: load_image(self.path(name)))
 
@@ -167,7 +174,9 @@ class _SceneReader:
         if "mesh" in table:
             meshes = _pop_entries(table, "mesh", self.mesh)
             return _construct(functools.partial(Model, meshes), table)
-        return _construct(self._model_from_file, table, extra_keys=[*SceneNode.settings(), *_MODEL_OPTIONS])
+        return _construct(
+            self._model_from_file, table, extra_keys=[*SceneNode.settings(), "note", *_MODEL_OPTIONS]
+        )
 
     def _model_from_file(self, file: str, **settings: Any) -> Model:
         options = {name: settings.pop(name) for name in _MODEL_OPTIONS if name in settings}
@@ -202,10 +211,29 @@ class _SceneReader:
     def mesh(self, table: TomlTable) -> Mesh:
         _convert_values(table, material=self.material, **dict.fromkeys(_MESH_ARRAYS, self.array))
         if "shape" not in table:
-            return _construct(Mesh, table, suggestions=["shape"])
+            _convert_values(table, parts=lambda value: _construct(self._parts, _as_table(value)))
+            parts = table.pop("parts", None)
+            mesh = _construct(Mesh, table, suggestions=["shape"])
+            mesh.parts = parts
+            return mesh
         with about("shape"):
             primitive = _SHAPES[validate.choice(*_SHAPES)(table.pop("shape"))]
         return _construct(primitive, table, extra_keys=MeshOptions.__annotations__)
+
+    def _parts(self, names: object, indices: object) -> NamedParts:
+        lists = self._cached_names(names) if isinstance(names, str) else _as_name_lists(names)
+        numbers = validate.numeric(self.array(indices), None, None)
+        if (
+            numbers.dtype.kind == "f"
+            or not numbers.size
+            or not 0 <= numbers.min() <= numbers.max() < len(lists)
+        ):
+            raise InputError("indices: expected an index into `names` for each face or instance")
+        return NamedParts(lists, numbers.astype(np.int32))
+
+    def _load_names(self, reference: str) -> list[tuple[str, ...]]:
+        with reporting_damage("list of names"):
+            return _as_name_lists(json.loads(np.asarray(self.array(reference)).tobytes()))
 
     def material(self, value: object) -> Material:
         table = _as_table(value)
@@ -273,7 +301,8 @@ class _SceneReader:
 
     def path(self, value: object) -> Path:
         """Reads a path, written with either slash."""
-        return self._folder / validate.path(validate.instance_of(str)(value).replace("\\", "/"))
+        reference = check_reference(validate.instance_of(str)(value))
+        return self._folder / validate.path(reference.replace("\\", "/"))
 
     def paths(self, value: object) -> list[Path]:
         """Reads one path, or a list of them."""

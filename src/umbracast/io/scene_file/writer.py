@@ -1,9 +1,10 @@
 """Writes a scene as TOML, with its larger arrays in one NumPy .npz file beside it."""
 
 import hashlib
+import json
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from umbracast.core import validate
 from umbracast.core.tracking import REQUIRED, Tracked
 from umbracast.errors import redact
 from umbracast.geo.terrain import Terrain
-from umbracast.io.files import PathLike, output_suffix, writing
+from umbracast.io.files import PathLike, check_reference, output_suffix, writing
 from umbracast.io.scene_file.schema import LIGHT_TYPES, VERSION, TomlTable
 from umbracast.scene.lights import Light
 from umbracast.scene.meshes.mesh import Mesh, SceneNode
@@ -77,7 +78,7 @@ def _save_arrays(arrays: dict[str, Any], scene_file: Path) -> str:
     digest = hashlib.sha256()
     for array in arrays.values():
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(array.view(np.uint8).data)
+        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
     file = scene_file.with_suffix(f".{digest.hexdigest()[:12]}.npz")
     with writing(file) as temporary:
         np.savez(temporary, **arrays)
@@ -102,11 +103,13 @@ class _SceneWriter:
         self._folder = folder.resolve()
         #: Each array's key in the .npz file and the array, by its `id`, so that a shared one is saved once.
         self.arrays: dict[int, tuple[str, NDArray[Any]]] = {}
+        #: Lists of parts' names as JSON, by their `id`. The meshes of one model share a list.
+        self._encoded_names: dict[int, NDArray[np.uint8]] = {}
 
     def item(self, item: Item) -> tuple[str, TomlTable]:
         """Returns the key under which an item is listed, such as "mesh", and its table."""
         if isinstance(item, Mesh):
-            return "mesh", self.settings(item)
+            return "mesh", self._mesh(item)
         if isinstance(item, Model):
             return "model", self._model(item)
         if isinstance(item, Terrain):
@@ -136,13 +139,32 @@ class _SceneWriter:
                 optional[name] = value
         return required | optional
 
+    def _mesh(self, mesh: Mesh) -> TomlTable:
+        """A mesh's settings, and the names of its parts, so that `clear` and `ground` still find them."""
+        table = self.settings(mesh)
+        if mesh.parts and mesh.parts is mesh.named_parts():
+            names, indices = mesh.parts
+            if len(names) > 1 or set(names[0]) - {mesh.name, mesh.material.name}:
+                table["parts"] = {"names": self._names(names), "indices": self._toml_value("parts", indices)}
+        return table
+
+    def _names(self, names: Sequence[tuple[str, ...]]) -> object:
+        """Many names are stored as JSON, since an array of text would pad each to the longest."""
+        if len(names) <= _MAX_INLINE_ELEMENTS:
+            return [list(each) for each in names]
+        if id(names) not in self._encoded_names:
+            self._encoded_names[id(names)] = np.frombuffer(json.dumps(list(names)).encode(), np.uint8)
+        return self._toml_value("names", self._encoded_names[id(names)])
+
     def _model(self, model: Model) -> TomlTable:
         """Refers to the model's file if the model is unchanged since loading, and else holds its meshes."""
         node_settings = self.settings(model, skip=set(model.settings()) - set(SceneNode.settings()))
         source = model.source
         if source and source.state == model.state and source.file.is_file():
-            return {"file": self._relative_path(source.file)} | source.options | node_settings
-        return node_settings | {"mesh": [self.settings(mesh) for mesh in model.meshes]}
+            options = {name: self._toml_value(name, value) for name, value in source.options.items()}
+            return {"file": self._relative_path(source.file)} | options | node_settings
+        note = {"note": model.note} if model.note else {}
+        return node_settings | note | {"mesh": [self._mesh(mesh) for mesh in model.meshes]}
 
     def _terrain(self, terrain: Terrain) -> TomlTable:
         """Refers to the terrain's rasters if it is unchanged since loading, and else holds its heights."""
@@ -164,9 +186,11 @@ class _SceneWriter:
 
     def _relative_path(self, file: Path) -> str:
         """The path from the scene file's folder, or the absolute one for a file on another Windows drive."""
-        file = file.parent.resolve() / file.name
-        same_drive = file.drive == self._folder.drive
-        return Path(os.path.relpath(file, self._folder) if same_drive else file).as_posix()
+        resolved = file.parent.resolve() / file.name
+        if resolved.drive == self._folder.drive:
+            return Path(os.path.relpath(resolved, self._folder)).as_posix()
+        # Resolving would turn a mapped drive into its network share, which a scene file may not name.
+        return check_reference(file.absolute().as_posix())
 
     def _toml_value(self, name: str, value: object) -> object:
         """Converts the value of the setting `name`. TOML has no null, so None is written as "none"."""
@@ -176,6 +200,8 @@ class _SceneWriter:
             return self._relative_path(value)
         if isinstance(value, list):
             return [self._toml_value(name, element) for element in value]
+        if isinstance(value, np.generic):
+            return value.item()
         if isinstance(value, np.ndarray):
             if value.size <= _MAX_INLINE_ELEMENTS:
                 return value.tolist()
