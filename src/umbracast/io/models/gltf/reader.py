@@ -277,7 +277,7 @@ def _rotation_matrices(quaternions: Any) -> Floats:
         [x * y - z * w, 0.5 - x * x - z * z, y * z + x * w],
         [x * z + y * w, y * z - x * w, 0.5 - x * x - y * y],
     ]
-    return 2 * np.array(columns).T
+    return np.asarray(2 * np.array(columns).T)
 
 
 def _gpu_instances(document: Document, node: Json) -> Floats:

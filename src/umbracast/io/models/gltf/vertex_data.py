@@ -99,7 +99,8 @@ def repair(attributes: Attributes, faces: Integers) -> Integers:
         )
     for name, rows in attributes.items():
         if name == "NORMAL":
-            squared_lengths = np.square(rows, dtype=np.float32) @ np.ones(3, np.float32)
+            xx, yy, zz = np.square(rows, dtype=np.float32).T
+            squared_lengths = xx + yy + zz  # This is several times faster than summing along the rows.
             is_bad = ~((squared_lengths > 0) & (squared_lengths < np.inf))
             if is_bad.any():
                 first, second, third = positions[faces].astype(float).swapaxes(0, 1)
