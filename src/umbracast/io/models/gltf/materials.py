@@ -99,10 +99,12 @@ class MaterialConverter:
         texture = self._texture(pbr.get("baseColorTexture"))
         # An unlit material whose texture is missing would be a blank silhouette, so it is lit instead.
         texture_missing = bool(pbr.get("baseColorTexture")) and not texture
+        emissive = np.multiply(definition.get("emissiveFactor", (0, 0, 0)), emissive_strength)
+        base_color, emissive = to_srgb([base_color, emissive]).tolist()
         return Material(
-            to_srgb(base_color),
+            base_color,
             texture=texture,
-            emissive=to_srgb(np.multiply(definition.get("emissiveFactor", (0, 0, 0)), emissive_strength)),
+            emissive=emissive,
             emissive_texture=emissive_texture,
             opacity=min(max(opacity, 0), 1),
             alpha_mode=alpha_mode,

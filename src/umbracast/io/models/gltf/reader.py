@@ -261,6 +261,8 @@ def _compose_trs(trs: dict[str, Any]) -> Floats:
 
     Each may be missing, be a single value, or have one row for each instance.
     """
+    if "rotation" not in trs and "scale" not in trs and np.ndim(trs.get("translation", 0)) < 2:
+        return vecmath.affine(np.eye(3), trs.get("translation", 0))
     rotation = _rotation_matrices(trs["rotation"]) if "rotation" in trs else np.eye(3)
     scale = np.asarray(trs.get("scale", (1, 1, 1)))[..., None, :]
     linear = rotation * scale

@@ -101,8 +101,8 @@ def repair(attributes: Attributes, faces: Integers) -> Integers:
         if name == "NORMAL":
             xx, yy, zz = np.square(rows, dtype=np.float32).T
             squared_lengths = xx + yy + zz  # This is several times faster than summing along the rows.
-            is_bad = ~((squared_lengths > 0) & (squared_lengths < np.inf))
-            if is_bad.any():
+            if not 0 < squared_lengths.min() <= squared_lengths.max() < np.inf:
+                is_bad = ~np.isfinite(squared_lengths) | (squared_lengths == 0)
                 first, second, third = positions[faces].astype(float).swapaxes(0, 1)
                 sums = _sum_at_vertices(np.cross(second - first, third - first), faces, len(rows))
                 sums[~sums.any(1)] = 0, 1, 0
