@@ -9,6 +9,7 @@ from shapely import box
 from vector_samples import ORIGIN, UTM, hits, tops, undersides, write_geojson, write_layer
 
 import umbracast as uc
+from umbracast.io.geo.vector.buildings.part_files import replace_by_part_files
 
 HOUSE = box(100, 0, 110, 10), {"building": "yes", "height": "9"}
 PLOT = box(0, 0, 10, 10)
@@ -185,6 +186,30 @@ def test_overtures_two_layers_are_read_together(tmp_path):
     fields = {"building_id": ["a", "a"], "height": [30.0, 5.0]}
     write_layer(file, [PLOT, box(10, 0, 20, 10)], fields, layer="building_part")
     assert tops(uc.load(file), (5, 4), (15, 4)) == [30, 5]
+
+
+def test_parts_that_gdal_took_for_lines(tmp_path):
+    file, tags = tmp_path / "a.gpkg", ['"building:part"=>"yes","height"=>"5"', '"barrier"=>"fence"']
+    write_layer(file, [PLOT], {"building": ["yes"], "other_tags": ['"height"=>"30"']}, layer="multipolygons")
+    write_layer(file, shapely.boundary([PLOT, HOUSE[0]]), {"other_tags": tags}, layer="lines")
+    write_layer(file, [shapely.GeometryCollection([PLOT])], {}, layer="other_relations")
+    assert tops(uc.load(file), (5, 4), (105, 4)) == [5, 0]
+
+
+def test_overtures_two_files_are_joined(tmp_path):
+    wholes = (
+        (box(0, 0, 20, 10), {"id": "a", "height": 30, "has_parts": True}),
+        (box(-20, -20, 110, 20) - box(-9, -9, 30, 15), {"id": "b", "height": 9}),
+    )
+    part = {"building_id": "a", "version": 1}
+    parts = (PLOT, part | {"height": 30}), (box(10, 0, 20, 10), part | {"height": 5})
+    models = [
+        uc.load_model(write_geojson(tmp_path / f"{name}.geojson", *each))
+        for name, each in (("a", wholes), ("b", parts))
+    ]
+    replace_by_part_files(scene := uc.Scene(models))
+    assert tops(scene, (5, 4), (15, 4), (105, 4)) == [30, 5, 9]
+    assert models[0].note == "1 feature replaced by parts from another file"
 
 
 def test_names_that_a_shapefile_cut_short(tmp_path):

@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import re
 import sys
 import threading
 
@@ -145,6 +146,9 @@ def test_kml_folders_extrusion_and_attributes(tmp_path):
         shapely.force_3d(box(40, 0, 49, 9), 5), "<altitudeMode>relativeToGround</altitudeMode>"
     )
     pin = placemark(shapely.Point(1, 1))
+    clamped = clamped.replace(
+        "<name>", "<LookAt><altitudeMode>relativeToGround</altitudeMode></LookAt><name>"
+    )
     body = (
         f'<Folder xsi:schemaLocation="a b"><name>New</name>{drawn}<Folder>{canopy}</Folder></Folder>'
         f"<Folder><name>Old</name>{clamped.replace(',', ', ')}{arcgis}{pin}</Folder>"
@@ -289,6 +293,12 @@ def test_no_reference_is_followed(tmp_path, recwarn):
             "second.osm": f'<osm version="0.6"/>{vrt}{osm}',
             "second.mif": f"Version 300\n{vrt}",
         } | {f"vrt{suffix}": vrt for suffix in (".gml", ".fgb", ".tab", ".osm", ".pbf", ".kml", ".xml")}
+        schema = (
+            (tmp_path / "a.xsd")
+            .read_text()
+            .replace("<xs:import", f'<xs:include SCHEMALOCATION="{url}"/><xs:import')
+        )
+        (tmp_path / "link.xsd").write_text(re.sub(r'http://schemas[^"]+', url, schema))
         for name, text in files.items():
             (tmp_path / name).write_text(text)
             for file in tmp_path / name, write_zip(tmp_path / "b.zip", [tmp_path / name]):

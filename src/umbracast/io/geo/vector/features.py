@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from umbracast.errors import InputError
 from umbracast.io.files import reporting_damage
+from umbracast.io.geo.city.parsing import pausing_collection
 
 if TYPE_CHECKING:
     from umbracast.io.geo.vector.layer import Features, Shape
@@ -34,7 +35,7 @@ def read_features(file: Path, layer: str | None = None, *, only: "Shape | None" 
     if not (name := _READERS.get(file.suffix.lower())):
         raise InputError(f"the name must end in {', '.join(VECTOR_SUFFIXES)}")
     reader = importlib.import_module(f"{__package__}.readers.{name}")
-    with reporting_damage("file"), warnings.catch_warnings():
+    with reporting_damage("file"), pausing_collection(), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # These are GDAL's notes on what it has repaired.
         warnings.filterwarnings("ignore", "Measured|Non-linear|More than one layer")  # These are pyogrio's.
         features: Features = reader.read(file, layer, only)

@@ -7,12 +7,12 @@ import numpy as np
 import shapely
 
 from umbracast.core.arrays import Floats, Integers
-from umbracast.geo import geodesy
+from umbracast.geo import geodesy, longitude
 
 #: GEOS lacks WKB's PolyhedralSurface, TIN and Triangle, which are laid out like MultiPolygon and Polygon.
 _WKB_STAND_INS = {15: 6, 16: 6, 17: 3}
-#: Features straddle 180° if they span less than this many degrees when they are taken to.
-_MAX_STRADDLING_SPAN = 90
+#: Features straddle 180° if they span less than this fraction of a turn when they are taken to.
+_MAX_STRADDLING_SPAN = 0.25
 
 
 def from_wkb(records: Any) -> Any:
@@ -49,6 +49,24 @@ def _retype_surfaces(record: bytearray, start: int) -> int:
     return end
 
 
+def multipolygons(
+    positions: Floats,
+    ring_sizes: list[int],
+    ring_polygons: list[int],
+    polygon_features: list[int],
+    count: int,
+) -> Any:
+    """Builds `count` features from the positions of one ring after another. One with no polygon is None."""
+    rings = shapely.linearrings(positions, indices=np.arange(len(ring_sizes)).repeat(ring_sizes))
+    polygons = shapely.polygons(rings, indices=ring_polygons)
+    geometries = np.full(count, None)
+    geometries[polygon_features] = polygons
+    indices = np.array(polygon_features)
+    if (is_multiple := np.bincount(indices)[indices] > 1).any():
+        shapely.multipolygons(polygons[is_multiple], indices=indices[is_multiple], out=geometries)
+    return geometries
+
+
 def single_parts(geometries: Any) -> tuple[Any, Integers]:
     """Returns the points, lines and polygons in collections of any depth, and the index of each's source."""
     parts, indices = geometries, np.arange(len(geometries))
@@ -83,16 +101,14 @@ def contiguous(geometries: Any, crs: str | None) -> Any:
 
     That mends a ring that jumps from 179.9° to −179.9°, and brings together one that was cut in two.
     """
-    if not geodesy.is_geographic(geodesy.as_crs(crs)):
+    if not (turn := longitude.period(geodesy.as_crs(crs))):
         return geometries
-    longitudes = shapely.get_coordinates(geometries)[:, 0]
-    if not len(longitudes) or np.ptp(longitudes) <= 180:
-        return geometries
-    if not 0 < np.ptp(longitudes % 360) < _MAX_STRADDLING_SPAN:
+    x = shapely.get_coordinates(geometries)[:, 0]
+    if not (len(x) and np.ptp(x) > turn / 2 and 0 < np.ptp(x % turn) < _MAX_STRADDLING_SPAN * turn):
         return geometries
 
     def continued(positions: Floats) -> Floats:
-        positions[:, 0] %= 360
+        positions[:, 0] %= turn
         return positions
 
     return shapely.transform(geometries, continued, include_z=None)

@@ -14,6 +14,7 @@ from umbracast.io.geo.vector import shapes
 from umbracast.io.geo.vector.buildings.blocks import Outlines, Triangles, extrude
 from umbracast.io.geo.vector.buildings.faces import Surfaces
 from umbracast.io.geo.vector.buildings.fields import FootprintFields, is_from_osm
+from umbracast.io.geo.vector.buildings.part_files import RAISED_WHOLE, BuildingParts
 from umbracast.io.geo.vector.buildings.parts import replace_outlines
 from umbracast.io.geo.vector.buildings.tags import Tags
 from umbracast.io.geo.vector.layer import Features
@@ -24,6 +25,8 @@ from umbracast.scene.meshes.model import Model
 _BUILDING_COLOR = "#ece6dc"
 #: Metres. Faces count from the ground if the lowest z of most buildings is this near to 0.
 _GROUND_TOLERANCE = 0.01
+#: Overture's layers have these fields, or some of them, even where they are empty.
+_OVERTURE_FIELDS = ("version", "is_underground", "min_height", "num_floors", "min_floor")
 #: How many of a layer's fields a message lists.
 _MAX_LISTED_FIELDS = 40
 
@@ -80,6 +83,14 @@ class BuildingLayer:
         is_faces = is_wanted & self._are_faces()
         outlines, owners = self._find_outlines(is_wanted & ~is_faces, is_faces.any())
         ids = self._fields.ids()[owners]
+        # Overture publishes parts in a file of their own, without the buildings that they name.
+        is_parts_file = (
+            self._tags.has("building_id")
+            and self._tags.has(*_OVERTURE_FIELDS)
+            and not self._tags.has("has_parts")
+        )
+        if is_parts_file:
+            ids = self._tags.texts("building_id", "id")
         groups: list[tuple[Triangles, Integers, Integers]] = []
         is_absolute = self._is_absolute & self._is_roof & is_wanted
         if self._surfaces and is_faces.any():
@@ -106,7 +117,9 @@ class BuildingLayer:
         datum = "ground"
         if is_absolute.any():
             datum = geodesy.vertical_datum(self._crs) if self._crs else "sea"
-        return Model([mesh], crs=self._crs, datum=datum, note="; ".join(self._notes))
+        return (BuildingParts if is_parts_file else Model)(
+            [mesh], crs=self._crs, datum=datum, note="; ".join(self._notes)
+        )
 
     def _find_surfaces(self) -> Surfaces | None:
         with_z = self._geometries[shapely.has_z(self._geometries)]
@@ -160,9 +173,7 @@ class BuildingLayer:
         )
         self._note(is_replaced.sum(), "replaced by parts")
         lacks_parts = is_chosen & ~is_replaced & self._tags.is_any_of("has_parts", ["true", "1", "t"])
-        self._note(
-            lacks_parts.sum(), "raised whole, though said to have parts, since those are not in the file"
-        )
+        self._note(lacks_parts.sum(), RAISED_WHOLE)
 
         sources = np.where(np.isnan(self._tops), owners, np.arange(len(owners)))
         self._tops, self._is_from_storeys = self._tops[sources], self._is_from_storeys[sources]

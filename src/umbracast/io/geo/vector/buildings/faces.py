@@ -14,7 +14,7 @@ from umbracast.io.models.triangulation import triangulate, triangulate_rings
 
 #: A wall's normal is within about 6° of level, and its area in square metres is at least this.
 _MAX_WALL_NORMAL_Z = 0.1
-_MIN_WALL_AREA = 1.0
+_MIN_WALL_AREA = 0.1
 #: A roof's plane slopes by more than about 8°.
 _MAX_ROOF_NORMAL_Z = 0.99
 #: Metres. The corners of a planar ring are this near to its plane.

@@ -10,7 +10,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyogrio
+import shapely
 from pyogrio._geometry import GEOMETRY_TYPES
 
 from umbracast.errors import InputError
@@ -93,15 +95,29 @@ def _refuse_virtual_tables(file: Path) -> None:
 def read_layers(source: Path, layer: str | None, only: Shape | None) -> Features:
     """Reads the layer that was asked for, or else the only one that may hold the shape."""
     shape = only or "polygon"
+    geometry_types = dict(pyogrio.list_layers(source))
     suitable = [
         name
-        for name, geometry_type in pyogrio.list_layers(source)
+        for name, geometry_type in geometry_types.items()
         if re.search(_LAYER_TYPES[shape], geometry_type or "") and (layer or name != _OSM_RELATIONS_LAYER)
     ]
     names = choose_layers(suitable, layer, shape)
     for name in names:
         check_feature_count(pyogrio.read_info(source, layer=name)["features"])
-    return join([read_layer(source, name) for name in names] or [read_layer(source)])
+    layers = [read_layer(source, name) for name in names] or [read_layer(source)]
+    if not only and names == ["multipolygons"] and "lines" in geometry_types:
+        layers += _osm_parts_among_lines(source)
+    return join(layers)
+
+
+def _osm_parts_among_lines(source: Path) -> list[Features]:
+    """When GDAL converts OpenStreetMap data, it takes a way that is only a building:part for a line."""
+    if "other_tags" not in pyogrio.read_info(source, layer="lines")["fields"]:
+        return []
+    lines, fields, crs = read_layer(source, "lines", where="other_tags LIKE '%\"building:part\"=>%'")
+    is_ring = shapely.is_closed(lines) & (shapely.get_num_coordinates(lines) >= 4)
+    polygons = np.array([shapely.Polygon(shapely.get_coordinates(line)) for line in lines[is_ring]], object)
+    return [Features(polygons, {title: column[is_ring] for title, column in fields.items()}, crs)]
 
 
 def read_layer(source: Path | bytes, layer: str | None = None, **options: Any) -> Features:
@@ -109,5 +125,6 @@ def read_layer(source: Path | bytes, layer: str | None = None, **options: Any) -
     metadata, _, records, columns = pyogrio.raw.read(source, layer=layer, **options)
     if records is None:
         raise InputError("it is a table with no geometry")
+    check_feature_count(len(records))
     fields = dict(zip(metadata["fields"], columns, strict=True))
     return Features(shapes.from_wkb(records), fields, metadata["crs"])

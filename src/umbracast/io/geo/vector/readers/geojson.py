@@ -1,6 +1,7 @@
-"""Reads GeoJSON and GeoJSONSeq, checked and tidied for GDAL, and also TopoJSON and Esri JSON.
+"""Reads GeoJSON and GeoJSONSeq, and also TopoJSON and Esri JSON.
 
 GDAL skips a feature, a polygon or a ring that it does not understand, and it fetches a CRS that is a link.
+Whatever it is given is therefore checked and tidied.
 """
 
 import json
@@ -17,7 +18,15 @@ import shapely
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
 from umbracast.geo import geodesy
-from umbracast.io.geo.vector.layer import Features, Shape, check_feature_count, read_whole, refuse_layer
+from umbracast.io.geo.vector import shapes
+from umbracast.io.geo.vector.layer import (
+    Features,
+    Shape,
+    as_columns,
+    check_feature_count,
+    read_whole,
+    refuse_layer,
+)
 from umbracast.io.geo.vector.readers import gdal
 
 #: How deep in lists the positions of each type of geometry lie.
@@ -54,13 +63,54 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
     check_feature_count(len(items))
     if only:  # Examining every position is slow for a city's footprints.
         _check_geometries(items, range(len(items)))
-    geometries, fields, _ = gdal.read_layer(_as_text({"type": "FeatureCollection", "features": items}))
+    geometries = _plain_polygons(items)
+    if geometries is None:
+        geometries = _any_geometries(items)
+    if geodesy.is_geographic(geodesy.as_crs(crs)) and _has_latitude_first(geometries):
+        geometries = shapely.transform(geometries, _swap_axes, include_z=None)
+    return Features(geometries, as_columns([*map(_attributes, items)]), crs or geodesy.LONLAT)
+
+
+def _plain_polygons(items: list[dict[str, Any]]) -> Any:
+    """Returns the geometries if all are well-formed polygons, as footprints are. GDAL is far slower."""
+    rings: list[Any] = []
+    ring_polygons: list[int] = []
+    polygon_features: list[int] = []
+    try:
+        for index, item in enumerate(items):
+            geometry = item["geometry"]
+            coordinates = geometry["coordinates"]
+            for polygon in {"Polygon": [coordinates], "MultiPolygon": coordinates}[geometry["type"]]:
+                rings += polygon
+                ring_polygons += [len(polygon_features)] * len(polygon)
+                polygon_features.append(index)
+        sizes = [*map(len, rings)]
+        positions = np.array([position for ring in rings for position in ring])
+        if (
+            positions.dtype.kind not in "if"
+            or min(sizes) < 4
+            or ring_polygons[-1] + 1 < len(polygon_features)
+        ):
+            return None
+        return shapes.multipolygons(positions, sizes, ring_polygons, polygon_features, len(items))
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
+def _any_geometries(items: list[dict[str, Any]]) -> Any:
+    bare = [{"type": "Feature", "geometry": item.get("geometry")} for item in items]
+    geometries = gdal.read_layer(_as_text({"type": "FeatureCollection", "features": bare})).geometries
     if len(geometries) != len(items):
         raise InputError(f"only {len(geometries):,} of its {len(items):,} features can be read")
     _check_geometries(items, np.flatnonzero(shapely.get_num_coordinates(geometries) == 0))
-    if geodesy.is_geographic(geodesy.as_crs(crs)) and _has_latitude_first(geometries):
-        geometries = shapely.transform(geometries, _swap_axes, include_z=None)
-    return Features(geometries, fields, crs or geodesy.LONLAT)
+    return geometries
+
+
+def _attributes(item: dict[str, Any]) -> dict[str, Any]:
+    """Returns a feature's properties, with its id if that is a name rather than a mere number."""
+    properties = item.get("properties") or _tidy(item).get("properties")
+    attributes = properties if isinstance(properties, dict) else {}
+    return {"id": item["id"]} | attributes if isinstance(item.get("id"), str) else attributes
 
 
 def _parse(data: bytes) -> dict[str, Any]:

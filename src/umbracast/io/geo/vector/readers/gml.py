@@ -30,10 +30,16 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
     gdal.refuse_references(head)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "layer.gpx" if root == b"gpx" else "layer.gml")
-        copy.write_bytes(text.replace(b"schemaLocation", b"unusedLocation"))
+        copy.write_bytes(_without_schemas(text))
+        if (schema := file.with_suffix(".xsd")).is_file():  # It saves GDAL from scanning for the fields.
+            copy.with_suffix(".xsd").write_bytes(_without_schemas(read_whole(schema)))
         if root == b"gpx":
             return _without_empty_fields(gdal.read_layers(copy, layer or "waypoints", only))
         return gdal.read_layers(copy, layer, only)
+
+
+def _without_schemas(text: bytes) -> bytes:
+    return re.sub(rb"(?i)schemaLocation", b"unusedLocation", text)
 
 
 def _without_empty_fields(features: Features) -> Features:

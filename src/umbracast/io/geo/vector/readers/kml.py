@@ -1,6 +1,6 @@
 """Reads the placemarks of KML and KMZ files.
 
-GDAL is not used, because it makes a layer of each folder, and it parses the whole file again for each.
+GDAL is not used, because it makes a layer of each folder, and pyogrio parses the whole file again for each.
 A polygon's `extrude` and `altitudeMode` become fields of the names that GDAL gives them.
 """
 
@@ -17,6 +17,7 @@ import shapely
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
 from umbracast.geo import geodesy
+from umbracast.io.geo.vector import shapes
 from umbracast.io.geo.vector.layer import (
     Features,
     Shape,
@@ -35,7 +36,17 @@ _ELEMENTS = [
     f"{{*}}{name}"
     for name in (
         *("Point", "LineString", "Polygon", "Model", "outerBoundaryIs", "innerBoundaryIs", "coordinates"),
-        *("extrude", "altitudeMode", "name", "description", "Data", "SimpleData"),
+        *(
+            "extrude",
+            "altitudeMode",
+            "name",
+            "description",
+            "Data",
+            "SimpleData",
+            "LookAt",
+            "Camera",
+            "Region",
+        ),
     )
 ]
 
@@ -50,6 +61,7 @@ class _Placemark:
         self.is_extruded = False
         self.altitude_mode = "clampToGround"
         rings: list[str] = []
+        view_settings: list[Any] = []
         is_outer = True
         for child in element.iter(_ELEMENTS):
             name, text = child.tag.rpartition("}")[2], (child.text or "").strip()
@@ -60,11 +72,15 @@ class _Placemark:
                     is_outer = name == "outerBoundaryIs"
                 case "Point" | "LineString" | "Polygon" | "Model":
                     self.geometries.setdefault(name, []).append(rings := [])
+                case "LookAt" | "Camera" | "Region":  # Each has an altitude mode that is not the geometry's.
+                    view_settings += child.iter()
                 case "extrude":
                     self.is_extruded |= text in ("1", "true")
-                case "altitudeMode" if text.startswith(("absolute", "relative")):
+                case "altitudeMode" if (
+                    text.startswith(("absolute", "relative")) and child not in view_settings
+                ):
                     self.altitude_mode = "absolute" if text == "absolute" else "relativeToGround"
-                case "name":
+                case "name" if child.getparent() is element:
                     self.attributes.setdefault(name, text)
                 case "description":
                     for title, value in _TABLE_ROW.findall(text):
@@ -153,10 +169,11 @@ def _polygons(placemarks: list[_Placemark]) -> Features:
                 polygon_features.append(index)
     geometries = np.array([_line_of(each) for each in kept], object)
     if polygon_features:
-        ring_indices = np.repeat(np.arange(len(ring_polygons)), [len(ring) for ring in positions])
-        all_rings = shapely.linearrings(np.concatenate(positions), indices=ring_indices)
-        polygons = shapely.polygons(all_rings, indices=ring_polygons)
-        shapely.multipolygons(polygons, indices=polygon_features, out=geometries)
+        sizes = [*map(len, positions)]
+        polygons = shapes.multipolygons(
+            np.concatenate(positions), sizes, ring_polygons, polygon_features, len(kept)
+        )
+        geometries[polygon_features] = polygons[polygon_features]
     return Features(geometries, as_columns([each.attributes for each in kept]), geodesy.LONLAT)
 
 

@@ -12,7 +12,6 @@ from umbracast.errors import InputError
 from umbracast.io.geo.vector.layer import (
     Features,
     Shape,
-    check_feature_count,
     check_size,
     read_whole,
     refuse_layer,
@@ -56,7 +55,6 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
             MAX_TMPFILE_SIZE=index_size,
             USE_CUSTOM_INDEXING="NO",  # That index needs ids that are positive and ascending.
         )
-    check_feature_count(len(features.geometries))
     if only == "polygon" and not shapely.get_num_coordinates(features.geometries).any():
         raise InputError("it has no areas; tag each closed way with area=yes")
     return features
