@@ -244,7 +244,7 @@ def _true_scale(conversion: MapConversion, unit: float, map_unit: float) -> Floa
     """The scale of each axis, without the change of units that an exporter may have put in it or left out."""
     scales = [conversion.scale * each for each in (map_unit / unit, 1, 1 / unit, unit / map_unit, unit)]
     scale = min(scales, key=lambda each: max(abs(math.log(each)), _MAX_GRID_ERROR))
-    return scale * np.array(conversion.factors)
+    return np.array([scale * factor for factor in conversion.factors])
 
 
 def _by_map_conversion(conversion: MapConversion, unit: float, box: Floats, crs: str) -> Placement:
