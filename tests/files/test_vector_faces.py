@@ -59,7 +59,7 @@ def test_faces_keep_their_z(tmp_path, layout, seed):
     assert "3D faces" in scene.items[0].note and scene.items[0].datum == ["ground", "sea"][seed % 2]
 
 
-@pytest.mark.parametrize("land", ["zero", "level", "per building", "plane", "hills", "rough"])
+@pytest.mark.parametrize("land", ["zero", "level", "per building", "plane", "hills", "rough", "voids"])
 @pytest.mark.parametrize("seed", range(3))
 def test_footprints_on_the_ground_are_raised(tmp_path, land, seed):
     rng = np.random.default_rng(seed)
@@ -74,6 +74,7 @@ def test_footprints_on_the_ground_are_raised(tmp_path, land, seed):
             "plane": level + points[:, :2] @ slope,
             "hills": level + 8 * np.sin(x / 30) * np.cos(y / 20),
             "rough": level + np.sin(x * 7 + y * 13),
+            "voids": np.where(np.sin(x * 7 + y * 13) > 0.6, -9999, level),
         }[land]
         return np.c_[x, y, np.broadcast_to(z, len(x))]
 
@@ -82,10 +83,11 @@ def test_footprints_on_the_ground_are_raised(tmp_path, land, seed):
         shapes = [
             plain,
             plain - box(x + 5, 5, x + 8, 8),
+            MultiPolygon([box(x, 0, x + 5, 10), box(x + 5, 0, x + 12, 10)]),
             plain | box(x, 30, x + 5, 35),
             plain - box(x + 6, 6, x + 12, 20),
         ]
-        return shapely.transform(shapely.force_3d(shapes[rng.integers(4)]), drape, include_z=True)
+        return shapely.transform(shapely.force_3d(shapes[rng.integers(len(shapes))]), drape, include_z=True)
 
     heights = rng.uniform(3, 40, rng.integers(1, 12)).tolist()
     features = [(footprint(12 * i), {"height": height}) for i, height in enumerate(heights)]

@@ -70,7 +70,8 @@ def test_damage(tmp_path, capfd, monkeypatch, name):
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in ("a.tab", "a.sqlite", "a.geojsonl")])
 def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
     file = sample(tmp_path, name)
-    file.write_bytes(file.read_bytes()[: -100 if name == "a.mif" else -40])
+    data = file.read_bytes()
+    file.write_bytes(data[: data.rindex(b"Region") if name == "a.mif" else -40])
     with pytest.raises(uc.InputError, match=name):
         uc.load(file)
 

@@ -224,6 +224,10 @@ class BuildingLayer:
         is_roof = self._is_roof[features]
         tops = np.where(is_roof, np.nan, self._tops[features])
         bases = np.where(self._bases[features] < tops, self._bases[features], 0)
+        self._note(
+            self._count(features[self._bases[features] >= tops]),
+            "raised from the ground, having a base above the top",
+        )
         is_above_sea = is_absolute[features]
         if is_above_sea.any():
             stated_bases = self._highest[features] - self._tops[features]

@@ -15,6 +15,10 @@ from umbracast.io.models.triangulation import triangulate, triangulate_rings
 #: A wall's normal is within about 6° of level, and its area in square metres is at least this.
 _MAX_WALL_NORMAL_Z = 0.1
 _MIN_WALL_AREA = 0.1
+#: Metres. A wall is no wider than this in plan, unlike a footprint that has one wild z.
+_MAX_WALL_THICKNESS = 0.25
+#: Polygons lie above one another, as a roof above its floor, if they cover their plan this many times.
+_MIN_STACKING = 1.5
 #: A roof's plane slopes by more than about 8°.
 _MAX_ROOF_NORMAL_Z = 0.99
 #: Metres. The corners of a planar ring are this near to its plane.
@@ -39,7 +43,10 @@ class Surfaces:
         vector_areas = self._rings.vector_areas()
         self._areas = np.linalg.norm(vector_areas, axis=1)
         self._normals = vector_areas / np.maximum(self._areas, 1e-12)[:, None]
-        self._is_wall = (np.abs(self._normals[:, 2]) < _MAX_WALL_NORMAL_Z) & (self._areas > _MIN_WALL_AREA)
+        x, y, _ = self._rings.offsets().T
+        thicknesses = np.abs(vector_areas[:, 2]) / np.maximum.reduceat(np.hypot(x, y) + 1e-9, rings.starts)
+        is_upright = (np.abs(self._normals[:, 2]) < _MAX_WALL_NORMAL_Z) & (thicknesses < _MAX_WALL_THICKNESS)
+        self._is_wall = is_upright & (self._areas > _MIN_WALL_AREA)
 
     def z_range(self) -> Floats:
         """Returns each feature's lowest and highest z (2, F) in metres, which are 0 if it has none."""
@@ -59,10 +66,12 @@ class Surfaces:
             return is_3d
         # A sliver of a footprint that lies on rough ground can be as steep as a wall, but is one ring.
         has_walls = self._any(self._is_wall) & (self._ring_counts > 1)
-        is_faces = has_walls | self._are_joined(~has_walls & (highest - lowest > _FLATNESS))
+        overlaps = self._overlaps(~has_walls & (highest - lowest > _FLATNESS))
+        is_roof = (overlaps > 0) & (~has_height | self._any(self._meets_at_ridge))
+        is_faces = has_walls | is_roof | (overlaps > _MIN_STACKING)
         # A polygon in the air that has no height to be raised by is a canopy, if others show what z means.
         is_sheet = is_3d & ~has_height & ((lowest != 0) | (highest != 0))
-        if is_faces.any() or 2 * self._any(self._is_pitched)[is_sheet].sum() > is_sheet.sum():
+        if is_faces.any() or 2 * (self._any(self._is_pitched) & is_sheet).sum() > is_3d.sum():
             is_faces |= is_sheet
         return is_faces
 
@@ -70,7 +79,7 @@ class Surfaces:
     def _are_faces_loose(self) -> bool:
         """Whether the layer has walls and roofs as features of their own, rather than whole buildings."""
         is_loose = self._any(self._is_wall) & ~self._any(~self._is_wall)
-        is_loose |= (self._ring_counts == 1) & self._any(self._meets_at_ridge())
+        is_loose |= (self._ring_counts == 1) & self._any(self._meets_at_ridge)
         return bool(is_loose.sum() >= _MIN_SHARE_OF_LOOSE_FACES * np.count_nonzero(self._ring_counts))
 
     def has_walls(self, is_chosen: Any) -> bool:
@@ -89,6 +98,7 @@ class Surfaces:
         steepness = np.abs(self._normals[:, 2])
         return is_planar & (steepness >= _MAX_WALL_NORMAL_Z) & (steepness < _MAX_ROOF_NORMAL_Z)
 
+    @functools.cached_property
     def _meets_at_ridge(self) -> Any:
         """Whether each ring is pitched, and shares two corners with pitched ones that face another way."""
         is_pitched = self._is_pitched
@@ -102,15 +112,17 @@ class Surfaces:
         is_on_ridge = (greatest - least)[points].max(1, initial=0) > _MIN_RIDGE_TURN
         return np.bincount(rings[is_on_ridge], minlength=len(is_pitched)) >= 2
 
-    def _are_joined(self, is_candidate: Any) -> Any:
-        """Whether each candidate's polygons share edges or overlap in plan, as a footprint's never do."""
+    def _overlaps(self, is_candidate: Any) -> Floats:
+        """For each candidate whose polygons touch in plan, their area over that of their union. Else 0."""
         features = self._features[self._rings.is_exterior]
         is_candidate = is_candidate & (np.bincount(features, minlength=len(is_candidate)) > 1)
         is_chosen = is_candidate[features] & shapely.is_valid(self._polygons)
-        plans = np.full(len(is_candidate), None)
+        overlaps, plans = np.zeros(len(is_candidate)), np.full(len(is_candidate), None)
         if is_chosen.any():
             shapely.multipolygons(self._polygons[is_chosen], indices=features[is_chosen], out=plans)
-        return ~shapely.is_valid(plans) & ~shapely.is_missing(plans)
+            touch = ~shapely.is_valid(plans) & ~shapely.is_missing(plans)
+            overlaps[touch] = shapely.area(plans[touch]) / shapely.area(shapes.repair(plans[touch]))
+        return overlaps
 
     def triangulate(self, is_chosen: Any) -> tuple[Triangles, Integers]:
         """Returns the chosen features' triangles, facing outwards, and the building that each is part of.

@@ -23,6 +23,7 @@ from umbracast.io.geo.vector.layer import (
     check_feature_count,
     choose_layers,
     join,
+    read_whole,
     refuse_layer,
 )
 
@@ -71,11 +72,23 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
     if suffix == ".sqlite":
         _refuse_virtual_tables(file)
     source = file.absolute()
+    if "!" in str(source):  # pyogrio takes it for the end of an archive's name.
+        raise InputError("a path with '!' in it cannot be opened; rename the file or its folder")
     if suffix in _LAYERED_SUFFIXES:
         return read_layers(source, layer, only)
     refuse_layer(None if layer == file.stem else layer)
     check_feature_count(pyogrio.read_info(source)["features"])
-    return read_layer(source)
+    features = read_layer(source)
+    if suffix == ".mif":
+        _check_against_mid(file, len(features.geometries))
+    return features
+
+
+def _check_against_mid(file: Path, count: int) -> None:
+    """A .mif file does not say how many features it has, but its .mid file has a line for each."""
+    table = file.with_suffix(".MID" if file.suffix.isupper() else ".mid")
+    if table.is_file() and count < (rows := len(read_whole(table).strip().splitlines())):
+        raise InputError(f"the file is damaged or cut short (it has {count:,} of {rows:,} features)")
 
 
 def refuse_references(head: bytes) -> None:
