@@ -6,6 +6,7 @@ import reference
 import trimesh
 
 import umbracast as uc
+from umbracast.analysis.sampling import face_samples
 from umbracast.scene.meshes.back_to_back import BACK, FRONT, doubled_faces, sides_of_triangles
 
 OUTLINES = (
@@ -99,3 +100,12 @@ def test_a_doubled_glass_roof_is_not_taken_for_twice_its_size():
     scene = uc.Scene([uc.Mesh(corners, faces, material=uc.Material(opacity=0.6))])
     assert uc.visible(scene, uc.DirectionalLight((0, 0, -1)), [(5, 6, 0)]).all()
     assert reference.area(scene) == 800
+
+
+@pytest.mark.parametrize("suffix", ["glb", "ply", "stl"])
+def test_a_doubled_sheet_is_sampled_once_in_any_format(tmp_path, suffix):
+    corners = [(0, 0, 0), (3, 0, 0), (3, 2, 0), (0, 2, 0)]
+    sheet = trimesh.Trimesh(corners, [(0, 1, 2), (2, 3, 0), (3, 2, 1), (1, 0, 3)], process=False)
+    sheet.export(tmp_path / f"a.{suffix}")
+    samples = face_samples(uc.load(tmp_path / f"a.{suffix}", up="z"), 1)
+    assert samples.areas.sum() == pytest.approx(6) and (samples.normals[:, 2] == 1).all()

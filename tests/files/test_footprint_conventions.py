@@ -9,7 +9,6 @@ from shapely import box
 from vector_samples import ORIGIN, UTM, hits, tops, undersides, write_geojson, write_layer
 
 import umbracast as uc
-from umbracast.io.geo.vector.buildings.part_files import replace_by_part_files
 
 HOUSE = box(100, 0, 110, 10), {"building": "yes", "height": "9"}
 PLOT = box(0, 0, 10, 10)
@@ -203,13 +202,13 @@ def test_overtures_two_files_are_joined(tmp_path):
     )
     part = {"building_id": "a", "version": 1}
     parts = (PLOT, part | {"height": 30}), (box(10, 0, 20, 10), part | {"height": 5})
-    models = [
-        uc.load_model(write_geojson(tmp_path / f"{name}.geojson", *each))
-        for name, each in (("a", wholes), ("b", parts))
-    ]
-    replace_by_part_files(scene := uc.Scene(models))
+    both = uc.load(
+        [write_geojson(tmp_path / "a.geojson", *wholes), write_geojson(tmp_path / "b.geojson", *parts)]
+    )
+    uc.save_scene(both, tmp_path / "site.toml")
+    scene = uc.load(tmp_path / "site.toml")
     assert tops(scene, (5, 4), (15, 4), (105, 4)) == [30, 5, 9]
-    assert models[0].note == "1 feature replaced by parts from another file"
+    assert scene.items[0].note == "1 feature replaced by parts from another file"
 
 
 def test_names_that_a_shapefile_cut_short(tmp_path):

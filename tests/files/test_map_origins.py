@@ -1,8 +1,11 @@
-"""Photogrammetry exports go where their metadata puts them."""
+"""Photogrammetry exports go where their metadata puts them. PROJ is the reference for tangent planes."""
 
+import numpy as np
 import pyproj
 import pytest
+from damage import check_damage
 
+import umbracast as uc
 from umbracast.io.models.map_origin import find_map_origin
 
 OBJ = "v 0 0 10\nv 3000 0 10\nv 0 20 15\nf 1 2 3\n"
@@ -73,3 +76,47 @@ def test_each_exporters_origin_is_found(tmp_path, files):
 )
 def test_what_is_not_about_the_model_is_left_alone(tmp_path, files):
     assert find_map_origin(write(tmp_path, files)) is None
+
+
+@pytest.mark.parametrize("files", EXPORTS)
+def test_an_export_is_placed_once_and_so_is_its_scene_file(tmp_path, files):
+    scene = uc.load(write(tmp_path, files))
+    uc.save_scene(scene, tmp_path / "s.toml")
+    for each in scene, uc.load(tmp_path / "s.toml"):
+        assert each.crs == UTM and each.bounds.tolist() == [[500000, 5700000, 10], [503000, 5700020, 15]]
+        assert "(500000, 5700000, 0)" in each.items[0].note
+
+
+@pytest.mark.parametrize(("srs", "origin"), [("ENU:52.5,13.4", "0,0,0"), ("EPSG:4326", "13.4,52.5,0")])
+def test_a_tangent_plane(tmp_path, srs, origin):
+    model = uc.load_model(write(tmp_path, {"a.obj": OBJ, "metadata.xml": metadata(srs, origin)}))
+    steps = "+step +inv +proj=topocentric +lon_0=13.4 +lat_0=52.5 +step +inv +proj=cart"
+    *lonlat, z = pyproj.Transformer.from_pipeline(f"+proj=pipeline +ellps=WGS84 {steps}").transform(
+        3000, 0, 10
+    )
+    xy = pyproj.Transformer.from_crs(4326, model.crs, always_xy=True).transform(*lonlat)
+    assert model.meshes[0].vertices[1] == pytest.approx([*xy, z], abs=0.01)
+
+
+def test_heights_in_feet_and_an_offset_that_is_already_added(tmp_path):
+    files = {"a.obj": OBJ, "metadata.xml": metadata("EPSG:2263", "990000,200000,90")}
+    assert uc.load(write(tmp_path, files)).bounds[0] == pytest.approx([990000, 200000, 30.48], abs=1e-3)
+    files = {
+        "a.obj": "v 500001 5700000 0\nv 500009 5700000 0\nv 500001 5700009 0\nf 1 2 3",
+        "metadata.xml": METADATA,
+    }
+    assert uc.load(write(tmp_path, files)).bounds[0].tolist() == [500001, 5700000, 0]
+
+
+@pytest.mark.parametrize("options", [{"at": (9, 52, 0)}, {"map_origin": False}])
+def test_the_origin_can_be_overruled_and_an_old_scene_file_stays_as_it_was(tmp_path, options):
+    uc.save_scene(uc.load(write(tmp_path, EXPORTS[0]), up="z", **options), tmp_path / "new.toml")
+    write(tmp_path, {"old.toml": 'version = 1\n[[model]]\nfile = "Model.obj"\nup = "z"'})
+    for name in "new.toml", "old.toml":
+        assert np.allclose(uc.load(tmp_path / name).bounds[0], (0, 0, 10))
+
+
+@pytest.mark.parametrize("files", [EXPORTS[0], EXPORTS[5]])
+def test_damage(tmp_path, capfd, files):
+    model = write(tmp_path, files)
+    check_damage(lambda _: uc.load_model(model), tmp_path / list(files)[1], capfd)

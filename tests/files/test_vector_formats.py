@@ -84,6 +84,12 @@ def test_points_keep_their_z_fields_and_crs(tmp_path, name):
     assert (features.fields["name"][0], features.infer_crs(SITE)) == ("Mast", UTM)
 
 
+def test_a_geodatabase_folder_in_a_scene_file(tmp_path):
+    uc.save_scene(uc.load(sample(tmp_path, "a.gdb")), tmp_path / "site.toml")
+    assert '"a.gdb"' in (tmp_path / "site.toml").read_text()
+    assert tops(uc.load(tmp_path / "site.toml"), (5, 4)) == [12.5]
+
+
 def test_gpx_waypoints(tmp_path):
     (file := tmp_path / "a.gpx").write_text(
         '<gpx version="1.1"><wpt lat="51" lon="9"><name>Hide</name></wpt><trk><name>Walk</name></trk></gpx>'
@@ -103,7 +109,7 @@ def test_esri_json_and_topojson(tmp_path):
     house = {"type": "Polygon", "arcs": [[0]], "properties": {"height": 8}}
     topology = {"type": "Topology", "crs": UTM, "arcs": [ring]}
     topology["objects"] = {"houses": {"type": "GeometryCollection", "geometries": [house]}}
-    for name, document in ("a.geojson", esri), ("a.topojson", topology):
+    for name, document in ("a.json", esri), ("a.topojson", topology):
         (tmp_path / name).write_text(json.dumps(document))
         assert tops(uc.load(tmp_path / name), (5, 4)) == [8]
 

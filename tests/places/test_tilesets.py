@@ -243,6 +243,38 @@ def test_a_crop_of_explicit_tiles_survives_a_scene_file(tmp_path):
     assert reopened.bounds == pytest.approx(scene.bounds) and np.ptp(scene.bounds[:, 0]) == pytest.approx(101)
 
 
+def test_a_terrain_and_a_tileset_share_a_crop(tmp_path, raster):
+    place = pyproj.Transformer.from_crs(32632, 4326, always_xy=True).transform(500_000, 5_761_000)
+    children = []
+    for x in 0, 100:
+        marker(tmp_path / f"{x}.glb", (x, 0, 0), str(x))
+        children.append({"boundingVolume": {"sphere": [x, 0, 0, 10]}, "content": {"uri": f"{x}.glb"}})
+    root = {
+        "transform": ecef_from_enu(*place).T.ravel().tolist(),
+        "boundingVolume": {"sphere": [0, 0, 0, 110]},
+    }
+    file = write_tileset(tmp_path / "tileset.json", root | {"children": children})
+    file.write_bytes(gzip.compress(file.read_bytes()))
+    dem = raster(np.zeros((30, 30), "f4"), (10, 0, 499_850, 0, -10, 5_761_200))
+    scene = uc.load([file, dem], crop=np.array([500_050, 5_760_950, 500_150, 5_761_050]), geoid=0)
+    uc.save_scene(scene, tmp_path / "scene.toml")
+    assert [mesh.name for mesh in uc.load(tmp_path / "scene.toml").meshes] == ["100"]
+
+
+@pytest.mark.parametrize(
+    ("center", "is_on_earth"),
+    [(ecef_from_enu(8, 47)[:3, 3].tolist(), True), ([330_000, 6_370_000, 20], False)],
+)
+def test_a_gltf_with_an_earth_centred_origin_is_a_tile(tmp_path, center, is_on_earth):
+    document, body = gltf1_square()
+    (tmp_path / "a.glb").write_bytes(
+        glb1(document | {"extensions": {"CESIUM_RTC": {"center": center}}}, body)
+    )
+    scene = uc.load(tmp_path / "a.glb")
+    assert bool(scene.crs) == is_on_earth
+    assert not is_on_earth or scene.locate().latitude == pytest.approx(47, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["tileset.json", "0_0_0.subtree"])
 def test_damage(tmp_path, capfd, name):
     file, _, world_from_enu = write_implicit(tmp_path, 2)

@@ -299,11 +299,12 @@ def closest_hits_enu(
     # Most scenes have no ids, so the array is a view of one empty string until some mesh has.
     ids = np.broadcast_to(np.array("", object), len(distances))
     for index, mesh in enumerate(scene.meshes):
-        if mesh.objects is not None and mesh.ids is not None:
+        if mesh.ids is not None and (mesh.objects is not None or mesh.instance_ids is not None):
             if not ids.flags.writeable:
                 ids = ids.copy()
             on_mesh = meshes == index
-            ids[on_mesh] = mesh.ids[mesh.objects[faces[on_mesh]]]
+            objects = instances[on_mesh] if mesh.objects is None else mesh.objects[faces[on_mesh]]
+            ids[on_mesh] = mesh.ids[objects]
     return Hits(distances, enu.to_crs(points), meshes, instances, faces, ids)
 
 

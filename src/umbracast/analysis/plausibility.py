@@ -13,12 +13,14 @@ from umbracast.scene.scene import Scene
 
 #: How many of a model's triangles are looked at.
 _SAMPLE_SIZE = 6000
+#: Metres. Buildings of up to 80 m are lower if they are taken to be in inches.
+_MIN_BUILDING_HEIGHT = 2.0
 
 
 def check_plausible(scene: Scene) -> None:
     """Raises InputError if a model seems to lie on its side, or not to be in the units that were taken.
 
-    Only glTF, OBJ, PLY and STL files are judged, and never on an axis or a unit that was given. The
+    Only glTF, OBJ, PLY, STL and DXF files are judged, and never on an axis or a unit that was given. The
     verdict is kept until one of those models changes.
     """
     if doubts := find_doubts(scene):
@@ -108,6 +110,10 @@ def _judge_units(model: PlainModel, sample: ShapeSample, up: int) -> str:
             for unit in likely
         )
         return f"{size}, which is too large for buildings. Give {choices}, {confirm}"
+    # AutoCAD's templates are in inches or millimetres, and many who draw in metres leave them so.
+    is_too_low = units == "in" and height < _MIN_BUILDING_HEIGHT
+    if header.units_are_binding and units in ("in", "mm") and (length < MIN_BUILDING_LENGTH or is_too_low):
+        return f'{size}, which is too small for buildings. Give `units="m"` or another unit, {confirm}'
     if header.units in (None, units) or header.units_are_habitual or (model.scale != 1).any():
         return ""
     if header.units and sample.extent.max() * metres_in(header.units) < MIN_BUILDING_LENGTH:

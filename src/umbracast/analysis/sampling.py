@@ -16,6 +16,7 @@ from umbracast.geo import geodesy, geotransform
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement import clamping, enclosure
 from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.scene.meshes.back_to_back import BACK, sides_of_triangles
 from umbracast.scene.meshes.model import world_triangles
 from umbracast.scene.scene import Scene
 
@@ -230,6 +231,8 @@ def face_samples(
 ) -> Samples:
     """Subdivide every face of the scene, façades included, into small triangles.
 
+    Faces that lie back to back are one surface, and are sampled once.
+
     Parameters
     ----------
     scene : Scene
@@ -259,7 +262,8 @@ def face_samples(
 
     enu_scene = enu.with_full_terrain() if terrain else enu.meshes_only()
     vertices, faces = world_triangles(enu_scene.placed_meshes())
-    corners = vertices[faces]
+    backs = np.flatnonzero(sides_of_triangles(enu.meshes_only().placed_meshes()) == BACK)
+    corners = vertices[np.delete(faces, backs, 0)]
     corners = corners[overlaps_bounds(corners)]
     if not len(corners):
         raise InputError("there are no faces" if box is None else "there are no faces within these bounds")

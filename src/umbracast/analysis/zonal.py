@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,9 +67,10 @@ def sample_zones(scene: Scene, zones: Zones, *, top: bool, indoor_eyes: Floats |
         raise InputError("there are no zones")
     metres_per_unit = EnuFrame(scene).metres_per_unit
     target_count = min(max(_SAMPLE_BUDGET // len(zone_list), _MIN_SAMPLES_PER_ZONE), _MAX_SAMPLES_PER_ZONE)
-    lattices = [_lattice_in(zone, target_count, metres_per_unit) for zone in zone_list]
+    shapes = [_on_scene_side(zone, scene) for zone in zone_list]
+    lattices = [_lattice_in(shape, target_count, metres_per_unit) for shape in shapes]
     counts = np.array([len(lattice) for lattice in lattices])
-    zone_areas = np.array([zone.shape.area * metres_per_unit.prod() for zone in zone_list])
+    zone_areas = np.array([shape.area * metres_per_unit.prod() for shape in shapes])
     area_per_sample = zone_areas / np.maximum(counts, 1)
     zone_indices = np.repeat(range(len(zone_list)), counts)
     xy = np.concatenate(lattices)
@@ -100,17 +101,24 @@ def sample_zones(scene: Scene, zones: Zones, *, top: bool, indoor_eyes: Floats |
     return samples
 
 
-def _lattice_in(zone: Zone, target_count: int, metres_per_unit: Floats) -> Floats:
-    """Return about `target_count` evenly spaced points (N, 2) inside the zone."""
+def _on_scene_side(zone: Zone, scene: Scene) -> Any:
+    """Return the zone's polygon with its longitudes on the scene's side of the antimeridian."""
     import shapely
 
-    low, high = np.reshape(zone.shape.bounds, (2, 2))
-    area = zone.shape.area * metres_per_unit.prod()
+    return shapely.transform(zone.shape, lambda xy: scene.positions(xy, None))
+
+
+def _lattice_in(shape: Any, target_count: int, metres_per_unit: Floats) -> Floats:
+    """Return about `target_count` evenly spaced points (N, 2) inside a polygon."""
+    import shapely
+
+    low, high = np.reshape(shape.bounds, (2, 2))
+    area = shape.area * metres_per_unit.prod()
     extent = (high - low) * metres_per_unit
     spacing = math.sqrt(max(area / target_count, extent.prod() / _MAX_CANDIDATES))
     fractions = [(np.arange(count) + 0.5) / count for count in np.ceil(extent / spacing).astype(int)]
     candidates = low + (high - low) * np.stack(np.meshgrid(*fractions), -1).reshape(-1, 2)
-    return np.asarray(candidates[shapely.contains_xy(zone.shape, *candidates.T)])
+    return np.asarray(candidates[shapely.contains_xy(shape, *candidates.T)])
 
 
 def _without_enclosed(

@@ -22,7 +22,7 @@ class _LoadOption(NamedTuple):
 
 
 _FILES_HELP = (
-    "The files to open: models, city models, 3D Tiles, footprints, elevation rasters or scene files."
+    "The files to open: models, city models, 3D Tiles, footprints, elevation rasters, lidar or scene files."
 )
 #: The options that are passed to `uc.load`, by their keywords.
 _LOAD_OPTIONS = {
@@ -55,6 +55,9 @@ _LOAD_OPTIONS = {
     "image": _LoadOption(Path, "FILE", "Drape this picture on the terrain."),
     "crop": _LoadOption(
         str, "W,S,E,N", "Read only the terrain between these west, south, east and north edges, in its CRS."
+    ),
+    "cell_size": _LoadOption(
+        float, "METRES", "The side of the cells that lidar is gridded in. By default it suits the density."
     ),
     "nodata": _LoadOption(float, "VALUE", "The height that marks missing cells in the terrain."),
     "height_field": _LoadOption(str, "NAME", "The field that holds the heights of building footprints."),
@@ -104,9 +107,11 @@ class SceneLoader:
     def pop_site_heading(self) -> float | None:
         """Takes --heading out of the loading options and returns it, unless --at is given too.
 
-        Without --at, a heading turns the sun's path and leaves the model's coordinates as they are.
+        Without --at, a heading turns the sun's path and leaves the model's coordinates as they are. For
+        an IFC file it replaces the true north that the file gives, so it stays a loading option.
         """
-        return None if "at" in self._options else self._options.pop("heading", None)
+        has_ifc = any(file.suffix.lower() in (".ifc", ".ifczip") for file in self.files)
+        return None if has_ifc or "at" in self._options else self._options.pop("heading", None)
 
     def pop_last_file(self, *suffixes: str) -> Path | None:
         """Takes the last of several files out of the scene and returns it, if it has such a suffix."""

@@ -53,9 +53,10 @@ def reading(path: PathLike) -> Iterator[Path]:
     file = Path(path)
     with about(file):
         try:
-            if not file.is_file():
+            is_geodatabase = file.suffix.lower() == ".gdb" and file.is_dir()  # That format is a folder.
+            if not (file.is_file() or is_geodatabase):
                 raise InputError("this is not a file" if file.exists() else "no such file")
-            if not file.stat().st_size:
+            if not (file.stat().st_size or is_geodatabase):
                 raise InputError("the file is empty")
             _record_read(file)
             yield file

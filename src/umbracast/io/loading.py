@@ -11,15 +11,28 @@ from umbracast.geo.geodesy import as_crs, crs_name
 from umbracast.io.axes.plain_model import Convention, PlainModel, follow_companions
 from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.city.cityjson import has_land
+from umbracast.io.geo.vector.buildings.part_files import replace_by_part_files
 from umbracast.io.models.formats import detect_format, load_model
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.scene_file.reader import read_scene
 from umbracast.io.units import as_up_axis
 from umbracast.scene import framing
+from umbracast.scene.meshes.model import Model
 from umbracast.scene.scene import Scene
 
 #: The keywords of `load_terrain`. They are listed here because importing it imports rasterio, which is slow.
-_TERRAIN_OPTIONS = ("above", "buildings", "canopy", "image", "crop", "nodata", "units", "crs", "geoid")
+_TERRAIN_OPTIONS = (
+    "above",
+    "buildings",
+    "canopy",
+    "image",
+    "crop",
+    "cell_size",
+    "nodata",
+    "units",
+    "crs",
+    "geoid",
+)
 
 
 def load(path: Paths, *, ground_level: float | None = None, **options: Any) -> Scene:
@@ -120,17 +133,26 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         from umbracast.io.geo.raster.elevation import load_terrain
 
         scene.add(load_terrain(rasters, **options_for(rasters[0])))
+    if scene.terrain and "crop" in options:
+        options = {"crop_crs": scene.terrain.crs} | options  # One rectangle serves the terrain and tilesets.
     for file in accepted:
         if file not in rasters:
             scene.add(load_model(file, **options_for(file)))
     follow_companions(scene.all_of(PlainModel))
+    replace_by_part_files(scene)
     if "crs" in options and all(getattr(item, "crs", None) != as_crs(options["crs"]) for item in scene.items):
         warn(f"{file_names}: the CRS given is not used, since it is for files that name none")
-    scene.ground = not rasters and not has_land(scene.meshes)
+    scene.ground = not rasters and not has_land(scene.meshes) and not _has_own_site(scene)
     with about(file_names):
         EnuFrame(scene)  # Building the frame raises if the layers do not fit together.
         scene.camera = framing.frame_largest_building(scene)
     return scene
+
+
+def _has_own_site(scene: Scene) -> bool:
+    """Whether a model of a building brings the land around it, as an IFC file may."""
+    buildings = [model for model in scene.all_of(Model) if model.ground_level is not None]
+    return any(mesh.is_ground for model in buildings for mesh in model.meshes)
 
 
 def _check_up_is_unambiguous(up: object, conventions: dict[Path, Convention]) -> None:

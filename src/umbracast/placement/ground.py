@@ -20,9 +20,11 @@ from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about
 from umbracast.geo import geodesy, geotransform
 from umbracast.geo.enu import EnuFrame
+from umbracast.geo.georeferencing import mesh_bounds
 from umbracast.placement import ground_overlay
 from umbracast.placement.interpolation import interpolate_heights
 from umbracast.scene.meshes.mesh import Mesh
+from umbracast.scene.meshes.model import Model, placed_meshes_of
 from umbracast.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -51,6 +53,20 @@ def find_ground(scene: Scene) -> "Ground":
     return scene.cached("found_ground", scene.geometry_state(), lambda: Ground(scene))
 
 
+def _stated_levels(scene: Scene) -> Floats:
+    """For each mesh, the scene's z of its model's `ground_level`, or NaN."""
+    levels: list[float] = []
+    for node in scene.items:
+        if isinstance(node, Mesh | Model):
+            level, own = np.nan, placed_meshes_of(node)
+            if isinstance(node, Model) and node.ground_level is not None and own:
+                # The model may have been raised onto other layers, so the level counts from its lowest point.
+                rise = scene.layer_bounds()[node][0, 2] - mesh_bounds(own)[0, 2]
+                level = node.matrix[2] @ (0, 0, node.ground_level, 1) + rise
+            levels += [level] * len(own)
+    return np.array(levels)
+
+
 class Ground:
     """A scene's ground, as `find_ground` gives it. Positions are in the scene's CRS.
 
@@ -71,7 +87,9 @@ class Ground:
             from umbracast.placement import mesh_ground  # it loads Numba, which a terrain does not need
 
             terrain = (lambda xy: self._terrain_heights(self._enu.to_crs(xy))) if self._terrain else None
-            self._meshes = mesh_ground.MeshGround(self._enu, terrain, self._given_level)
+            self._meshes = mesh_ground.MeshGround(
+                self._enu, terrain, self._given_level, _stated_levels(scene)
+            )
 
     def heights(self, xy: ArrayLike, *, extrapolate: bool = False) -> Floats:
         """The ground's height at some places.

@@ -16,17 +16,31 @@ from umbracast.scene.meshes.model import PlacedMesh, world_triangles
 #: The description names the meshes that a grid of this many points a side finds to be ground.
 _SURVEY_SIDE = 48
 _MAX_NAMES = 4
+#: Metres. A building's own slabs are land only if they reach this far beyond it on every side.
+_MIN_LAND_MARGIN = 1.0
 
 
 class MeshGround:
     """Runs the ground filter on a scene's meshes, and holds the triangles that it accepts."""
 
-    def __init__(self, enu: EnuFrame, terrain: HeightField | None, level: float | None) -> None:
-        """`terrain` gives heights as the scene has them, before the Earth's curvature lowers them."""
+    def __init__(
+        self,
+        enu: EnuFrame,
+        terrain: HeightField | None,
+        level: float | None,
+        stated_levels: Floats | None = None,
+    ) -> None:
+        """`terrain` gives heights as the scene has them, before the Earth's curvature lowers them.
+
+        `stated_levels` has the ground level of each mesh's model, or NaN.
+        """
         meshes = enu.meshes_only()
         bvh, placed = physical_bvh(meshes), meshes.placed_meshes()
         self._enu, self._everything = enu, bvh.caster
         self._placed = [placed[index] for index in bvh.mesh_indices]
+        if stated_levels is None:
+            stated_levels = np.full(len(placed), np.nan)
+        self._stated_levels = stated_levels[list(bvh.mesh_indices)]
         self._vertices, faces = world_triangles(self._placed)
         counts = [each.mesh.triangle_count for each in self._placed]
         mesh_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
@@ -103,7 +117,9 @@ class MeshGround:
             found.add_height_field(lambda xy: terrain(xy) - drop(xy))
         if self.assumed is None:
             found.grow(lambda triangle: self._name(mesh_of[triangle]) or "a block")
-            if not terrain and found.lacks_land():
+            if not terrain:
+                self.assumed = self._as_models_state(faces, mesh_of, declared, found)
+            if not terrain and self.assumed is None and found.lacks_land():
                 self.assumed = self._infer_from_buildings(faces, found.surfaces.welded, mesh_of)
         if self.assumed is not None:
             found.add_height_field(lambda xy: self.gap_heights(xy) - drop(xy))
@@ -111,6 +127,28 @@ class MeshGround:
         self._rim = found.rim_of_ground()
         self._floor_faces = faces[found.floor_triangles()]
         return np.flatnonzero(found.ground_triangles())
+
+    def _as_models_state(
+        self, faces: Integers, mesh_of: Integers, declared: NDArray[np.int8], found: GroundFilter
+    ) -> Floats | None:
+        """Points at the models' own ground levels, unless there is land. Their patios are not land."""
+        has_level = np.isfinite(self._stated_levels)
+        if not has_level.any() or (declared == GROUND).any():
+            return None
+        is_found, is_built = found.ground_triangles(), declared == NOT_GROUND
+        if is_found.any() and not found.lacks_land():
+            if not has_level[mesh_of[is_found]].all() or not is_built.any():
+                return None
+            land, built = (
+                vecmath.bounding_box(self._vertices[faces[each], :2]) for each in (is_found, is_built)
+            )
+            if (land[0] < built[0] - _MIN_LAND_MARGIN).all() and (
+                land[1] > built[1] + _MIN_LAND_MARGIN
+            ).all():
+                return None
+        levels = self._stated_levels[has_level]
+        centers = np.array([each.bounds().mean(0) for each in self._placed])[has_level]
+        return np.array([[*centers[levels == z, :2].mean(0), z] for z in np.unique(levels)])
 
     def _infer_from_buildings(self, faces: Integers, welded: Integers, mesh_of: Integers) -> Floats:
         """A city model says which triangles make each building. Otherwise a building is a connected part."""

@@ -30,13 +30,14 @@ def stand_on_ground(scene: Scene, node: Mesh | Model, parts: list[PlacedMesh]) -
         lambda: Scene(layers, crs=scene.crs, ground_level=scene.ground_level),
     )
     ground, states = find_ground(base), tuple(part.state for part in parts)
-    rises = node.cached("rises", (ground, states), lambda: _rises(base, ground, parts))
+    is_rigid = isinstance(node, Model) and node.ground_level is not None
+    rises = node.cached("rises", (ground, states), lambda: _rises(base, ground, parts, is_rigid))
     # Other layers can change without moving this one, which then need not be built and uploaded again.
     key = states, tuple(rise.tobytes() for rise in rises)
     return node.cached("stood", key, lambda: [*map(_raised, parts, rises)])
 
 
-def _rises(base: Scene, ground: Ground, parts: list[PlacedMesh]) -> list[Floats]:
+def _rises(base: Scene, ground: Ground, parts: list[PlacedMesh], is_rigid: bool) -> list[Floats]:
     """For each part: the metres to raise it by, or to raise each of its vertices by."""
     center = georeferencing.mesh_bounds(parts).mean(0)[None, :2]
     is_georeferenced = (
@@ -46,6 +47,8 @@ def _rises(base: Scene, ground: Ground, parts: list[PlacedMesh]) -> list[Floats]
     if not is_georeferenced and (ground.is_assumed or np.isnan(ground.heights(center)[0])):
         return [np.zeros(1) for _ in parts]
     whole = np.nan_to_num(ground.heights(center, extrapolate=True))
+    if is_rigid:
+        return [whole] * len(parts)
     return [_object_rises(base, ground, part) if _has_objects(part.mesh) else whole for part in parts]
 
 

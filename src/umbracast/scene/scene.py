@@ -12,7 +12,7 @@ from umbracast.core.arrays import Floats
 from umbracast.core.color import Color, as_color
 from umbracast.core.tracking import Tracked, Validated
 from umbracast.errors import InputError, about
-from umbracast.geo import geodesy, georeferencing
+from umbracast.geo import geodesy, georeferencing, longitude
 from umbracast.geo.site import Site
 from umbracast.geo.terrain import Terrain
 from umbracast.scene.lights import Light
@@ -192,10 +192,14 @@ class Scene(Tracked):
         A mesh in another CRS, or one whose heights are relative to the ground, is replaced by a converted
         copy.
         """
-        return [placed for node in self._nodes() for placed in self._place(node)]
+        near = self._central_x()
+        return [placed for node in self._nodes() for placed in self._place(node, near)]
 
-    def _place(self, node: Mesh | Model) -> list[PlacedMesh]:
-        placed = georeferencing.placed_in_crs(node, self.crs)
+    def _central_x(self) -> float:
+        return georeferencing.central_x(self.items, self.crs)
+
+    def _place(self, node: Mesh | Model, near: float) -> list[PlacedMesh]:
+        placed = georeferencing.placed_in_crs(node, self.crs, near)
         if node.datum != "ground":
             return placed
         # The ground is found by ray casting, which lies above this layer and is built on scenes.
@@ -214,8 +218,9 @@ class Scene(Tracked):
         boxes: dict[georeferencing.Layer, Floats] = {}
         if terrain:
             boxes[terrain] = georeferencing.terrain_bounds(terrain, self.crs)
+        near = self._central_x()
         for node in self._nodes():
-            if group := self._place(node):
+            if group := self._place(node, near):
                 boxes[node] = georeferencing.mesh_bounds(group)
         return boxes
 
@@ -232,9 +237,12 @@ class Scene(Tracked):
         Returns
         -------
         ndarray
-            Positions in the scene's CRS, with the same shape. Heights are unchanged.
+            Positions in the scene's CRS, with the same shape. Heights are unchanged. A longitude is
+            put on the scene's side of the antimeridian, so it may be past 180°.
         """
-        return geodesy.reproject(_as_positions(points), geodesy.as_crs(crs), self.crs)
+        return longitude.reproject_near(
+            _as_positions(points), geodesy.as_crs(crs), self.crs, self._central_x()
+        )
 
     def lonlat(self, positions: ArrayLike) -> Floats:
         """Converts positions from the scene's CRS, which it must have, to WGS 84 longitude and latitude.
@@ -251,7 +259,7 @@ class Scene(Tracked):
         """
         if not self.crs:
             raise InputError("the scene has no CRS")
-        return geodesy.reproject(_as_positions(positions), self.crs, geodesy.LONLAT)
+        return longitude.to_lonlat(_as_positions(positions), self.crs)
 
     def locate(self, site: Site | None = None) -> Site:
         """Returns the site that decides the sun's position for this scene.
@@ -278,8 +286,8 @@ class Scene(Tracked):
             if not site:
                 raise InputError("the scene has no location; give `site=uc.Site(latitude, longitude)`")
             return site
-        longitude, latitude = self.lonlat(self.bounds.mean(0)[:2]).tolist()
-        center = Site(latitude, longitude)
+        east, north = self.lonlat(self.bounds.mean(0)[:2]).tolist()
+        center = Site(north, east)
         if not site:
             return center
         if site.heading:
@@ -316,6 +324,9 @@ class Scene(Tracked):
         """
         with about("bounds"):
             box = self.bounds[:, :2] if bounds is None else validate.floats(4)(bounds).reshape(2, 2)
+            box = longitude.reproject_whole(
+                longitude.unwrap_box(box, self.crs), None, self.crs, self._central_x()
+            )
             if (box[1] <= box[0]).any():
                 if bounds is None:
                     raise InputError("the scene covers no ground")

@@ -13,7 +13,7 @@ import numpy as np
 from umbracast.analysis.results.charts import Panel
 from umbracast.analysis.zonal import Zones
 from umbracast.core.arrays import Floats
-from umbracast.geo import geodesy
+from umbracast.geo import longitude
 from umbracast.io.files import PathLike
 from umbracast.scene.meshes.mesh import Mesh
 
@@ -125,5 +125,5 @@ def position_columns(points: Floats, crs: str | None) -> Columns:
     """
     columns = dict(zip("xyz", points.T, strict=True))
     if crs:
-        columns["longitude"], columns["latitude"], _ = geodesy.reproject(points, crs, geodesy.LONLAT).T
+        columns["longitude"], columns["latitude"], _ = longitude.to_lonlat(points, crs).T
     return columns

@@ -19,10 +19,11 @@ from umbracast.io.axes.plain_model import Convention, PlainModel
 from umbracast.io.files import PathLike, display_name, reading, reporting_damage
 from umbracast.io.geo.city.citygml import is_citygml, read_citygml
 from umbracast.io.geo.city.cityjson import read_cityjson
-from umbracast.io.geo.tiles.tileset import read_tileset
+from umbracast.io.geo.tiles.tileset import belongs_to_tiles, read_tileset
 from umbracast.io.geo.vector.features import VECTOR_SUFFIXES
 from umbracast.io.geo.vector.footprints import read_footprints
 from umbracast.io.models.gltf.reader import read_gltf
+from umbracast.io.models.map_origin import find_map_origin, has_map_origin
 from umbracast.io.models.obj import read_obj
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.models.ply import read_ply
@@ -33,7 +34,7 @@ from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.meshes.model import Model, ModelSource
 
 #: The options that position a model. One goes to a format's reader only if that has it as a keyword.
-PLACEMENT_OPTIONS = ("crs", "at", "heading", "geoid")
+PLACEMENT_OPTIONS = ("crs", "at", "heading", "geoid", "map_origin")
 #: Metres. The geoid is nowhere much over 100 m from the ellipsoid, so a larger value is a mistake.
 _MAX_GEOID_HEIGHT = 200
 
@@ -55,6 +56,7 @@ _OPTION_VALIDATORS: dict[str, Callable[[Any], object]] = {
     "units": as_unit,
     "at": _as_location,
     "heading": validate.finite,
+    "crop_crs": geodesy.as_crs,
     "crop": lambda value: validate.floats(4)(value).tolist(),
 }
 
@@ -139,7 +141,11 @@ FORMATS = {
     **dict.fromkeys((".b3dm", ".i3dm", ".cmpt", ".pnts"), _TILES),
 }
 #: The first of these to appear in a .json file identifies its format.
-_JSON_SIGNATURES = {b'"CityObjects"': _CITYJSON, b'"geometricError"': _TILES, b'"Feature': _FOOTPRINTS}
+_JSON_SIGNATURES = {
+    b'"CityObjects"': _CITYJSON,
+    b'"geometricError"': _TILES,
+    **dict.fromkeys((b'"Feature', b'"Topology"', b'"esriGeometry'), _FOOTPRINTS),
+}
 
 
 def detect_format(file: Path) -> Format | None:
@@ -158,6 +164,8 @@ def detect_format(file: Path) -> Format | None:
         return _FOOTPRINTS if "features" in data_types else None
     if suffix in (".gml", ".xml") and is_citygml(file):
         return _CITYGML
+    if belongs_to_tiles(file):
+        return _TILES
     if suffix != ".json":
         return FORMATS.get(suffix)
     # The file is memory-mapped, so that a large one is read only as far as its first signature.
@@ -174,6 +182,7 @@ def load_model(
     at: ArrayLike | None = None,
     heading: float | None = None,
     geoid: float | None = None,
+    map_origin: bool = True,
     **options: Any,
 ) -> Model:
     """Load a model, a city model, a tileset or a file of footprints as one movable item.
@@ -198,6 +207,9 @@ def load_model(
     geoid : float, optional
         The height of the sea above the ellipsoid, in metres. It is subtracted from heights that are
         above the ellipsoid, as those of 3D Tiles are. glTF, OBJ, PLY, STL and DXF files do not take it.
+    map_origin : bool, default True
+        Whether an OBJ, PLY or STL file is put where the photogrammetry software that wrote it says, in a
+        file such as ``metadata.xml``. It is not if `at` is given.
     up : {"x", "y", "z", "-x", "-y", "-z"}, optional
         The file's up axis. The default is "y" for glTF and OBJ, and "z" for PLY, STL and DXF, but
         any but a glTF file of a site that clearly has the other of the two is loaded upright.
@@ -211,6 +223,9 @@ def load_model(
         descend from the root. By default the finest detail is read.
     crop : array_like, shape (4,), optional
         For 3D Tiles, the west, south, east and north edges of the area whose tiles are read.
+        It is in degrees, or if it cannot be, in metres from the centre of the tileset.
+    crop_crs : str, int or pyproj.CRS, optional
+        For 3D Tiles, the CRS of `crop`. `load` gives that of a terrain that is loaded with the tileset.
     height_field : str, optional
         For footprints, the field that holds the heights. By default common names are tried.
     default_height : float, optional
@@ -259,10 +274,20 @@ def load_model(
             )
         placement = {"crs": str(crs) if crs else None, "at": at, "heading": heading}
         options = _reader_options(file_format, options, placement)
-        model, options = file_format.load(file, options, has_crs=bool(crs) and at is None)
+        with about("map_origin"):
+            uses_origin = validate.boolean(map_origin) and at is None
+        origin = find_map_origin(file) if uses_origin else None
+        infers_up = not options.get("up")
+        if origin and infers_up:
+            options["up"] = "z"
+        model, options = file_format.load(file, options, has_crs=bool(crs or origin) and at is None)
+        if origin:
+            origin.place(model, infers_up=infers_up)
+        elif not uses_origin and has_map_origin(file):
+            options["map_origin"] = False
         _georeference(model, crs, at, None if "heading" in options else heading, geoid)
     model.name = display_name(file)
-    model.source = ModelSource(file.absolute(), _without_none(options), model.state)
+    model.source = ModelSource(file.absolute(), _without_none(options), model.state, model.note)
     with about(file):
         apply_overrides(overrides, [model])
     return model

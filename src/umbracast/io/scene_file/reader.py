@@ -188,6 +188,7 @@ class _SceneReader:
                     options.setdefault("up", file_format.convention.up)
             if "scale" in settings:
                 options.setdefault("units", "m")
+        options.setdefault("map_origin", self._version > 1)  # Version 1 kept a model's own coordinates.
         model = load_model(self.path(file), **options)
         model.crs = options.get("crs", model.crs)
         for name, value in settings.items():

@@ -160,11 +160,12 @@ class _SceneWriter:
         """Refers to the model's file if the model is unchanged since loading, and else holds its meshes."""
         node_settings = self.settings(model, skip=set(model.settings()) - set(SceneNode.settings()))
         source = model.source
-        if source and source.state == model.state and source.file.is_file():
+        if source and source.state == model.state and source.file.exists():
             options = {name: self._toml_value(name, value) for name, value in source.options.items()}
-            return {"file": self._relative_path(source.file)} | options | node_settings
-        note = {"note": model.note} if model.note else {}
-        return node_settings | note | {"mesh": [self._mesh(mesh) for mesh in model.meshes]}
+            note = {} if model.note == source.note else {"note": model.note}
+            return {"file": self._relative_path(source.file)} | options | node_settings | note
+        own_settings = self.settings(model, skip=set(model.settings()) - {"note", "ground_level"})
+        return node_settings | own_settings | {"mesh": [self._mesh(mesh) for mesh in model.meshes]}
 
     def _terrain(self, terrain: Terrain) -> TomlTable:
         """Refers to the terrain's rasters if it is unchanged since loading, and else holds its heights."""

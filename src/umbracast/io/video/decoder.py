@@ -14,6 +14,7 @@ import av
 
 from umbracast.core.arrays import Pixels
 from umbracast.errors import InputError, redact, warn
+from umbracast.io.indirect_files import check_playlist
 from umbracast.io.video.frame_pixels import FrameConverter
 from umbracast.scene.media import Url
 
@@ -210,6 +211,7 @@ def _first_interval(*rates: Any) -> float:
 
 def _open_container(source: Path | Url, timeout: float) -> Any:
     if isinstance(source, Path):
+        check_playlist(source)
         # Only the file protocol is allowed, so that a playlist on disk cannot reach the network.
         options = _FOLLOW_NEW_TRACKS | {"protocol_whitelist": "file"}
         return av.open(f"file:{source}", options=options, **_TOLERATE_BAD_TAGS)

@@ -4,7 +4,6 @@ The kernels release the GIL, so threads are enough to use every core.
 """
 
 import collections
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from umbracast.errors import InputError
+from umbracast.core.threads import thread_count
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -35,17 +34,6 @@ def serial() -> Iterator[None]:
         yield
     finally:
         _is_serial.reset(token)
-
-
-def thread_count() -> int:
-    """The value of $UMBRACAST_THREADS, or else the number of cores that this process may use."""
-    if setting := os.environ.get("UMBRACAST_THREADS"):
-        if not setting.isdecimal() or int(setting) == 0:
-            raise InputError(f"UMBRACAST_THREADS: expected a whole number above 0, got '{setting}'")
-        return int(setting)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def run(function: Callable[[Job], Result], jobs: Sequence[Job], description: str) -> Iterator[Result]:

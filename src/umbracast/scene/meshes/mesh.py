@@ -147,7 +147,8 @@ class Mesh(SceneNode):
     objects : array_like of int, shape (F,), optional
         For each face, the index into `ids` of the object that it belongs to.
     ids : array_like of str, optional
-        The identifiers of the buildings or other objects in the mesh, as `Hits.ids` reports them.
+        The identifiers of the buildings or other objects in the mesh, as `Hits.ids` reports them. An
+        instanced mesh with no `objects` may have one for each instance.
     buildings : bool, default False
         Whether the objects are buildings. Their faces then never count as ground, even if they have no floor.
     translation : array_like, shape (3,), default (0, 0, 0)
@@ -207,6 +208,14 @@ class Mesh(SceneNode):
     def triangle_count(self) -> int:
         """The number of triangles, counting every instance."""
         return len(self.faces) * self.instance_count
+
+    @property
+    def instance_ids(self) -> NDArray[np.str_] | None:
+        """The `ids`, if they are those of the instances, and otherwise None."""
+        is_by_instance = (
+            self.objects is None and self.ids is not None and len(self.ids) == self.instance_count
+        )
+        return self.ids if is_by_instance else None
 
     def check(self) -> None:
         """Raises InputError if the mesh's arrays do not match each other, or it has too many triangles.

@@ -25,6 +25,8 @@ class ModelSource(NamedTuple):
     options: dict[str, Any]
     #: The model's `state` just after loading. If that has changed, the file no longer describes the model.
     state: tuple[int, ...]
+    #: The model's `note` just after loading.
+    note: str = ""
 
 
 def _as_meshes(value: Any) -> tuple[Mesh, ...]:
@@ -65,12 +67,17 @@ class Model(SceneNode):
         The file that the model came from. `load_model` sets it, so that `save_scene` can refer to the file.
     note : str, default ""
         What had to be assumed in reading the file, such as heights that were missing. Results record it.
+    ground_level : float, optional
+        For a model of one building or site, such as an IFC file's: the z, before the transform, at which it
+        meets the ground. A scene with no land assumes its ground there. Such a model is placed on the ground
+        as a whole, and not object by object.
     """
 
     meshes: Validated[tuple[Mesh, ...]] = Validated(_as_meshes)
     _: KW_ONLY
     source: ModelSource | None = None
     note: Validated[str] = Validated(validate.instance_of(str), "")
+    ground_level: Validated[float | None] = Validated(validate.optional(validate.finite), None)
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {len(self.meshes)} meshes>"

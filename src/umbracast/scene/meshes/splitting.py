@@ -27,6 +27,8 @@ def split_mesh(mesh: Mesh, labels: NDArray[Any]) -> Iterator[tuple[Mesh, int]]:
             part = copy.copy(mesh)
             if mesh.instances is not None and len(alike) > 1:
                 part.instances = mesh.instances[instances]
+                if mesh.instance_ids is not None:
+                    part.ids = mesh.instance_ids[instances]
             if (row != label).any():
                 _keep_faces(part, row == label)
             if named_parts:

@@ -11,6 +11,7 @@ import rasterio
 
 from umbracast.errors import InputError
 from umbracast.io.files import reading, reporting_damage
+from umbracast.io.indirect_files import check_vrt
 
 #: GDAL's drivers that fetch data from servers.
 _NETWORK_DRIVERS = {
@@ -55,6 +56,8 @@ def open_raster(path: Path) -> Iterator[Any]:
         drivers = gdal.drivers().keys() - _NETWORK_DRIVERS
         if file.suffix.lower() != ".vrt":  # A VRT can refer to any other file, so its name must show it.
             drivers.discard("VRT")
+        else:
+            check_vrt(file)
         open_dataset = partial(rasterio.DatasetReader, str(file.absolute()), list(drivers))
         try:
             raster = stack.enter_context(open_dataset())

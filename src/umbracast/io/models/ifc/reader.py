@@ -58,7 +58,9 @@ def read_ifc(
     if loss := _describe_loss([project.elements[number] for number in contents.failed], contents.errors):
         warn(f"{file}: {loss}")
         notes.append(loss)
-    return Model(meshes, crs=placement.crs, datum=placement.datum, note="; ".join(filter(None, notes)))
+    level = float(placement.matrix[2] @ (0, 0, ground_level, 1))
+    note = "; ".join(filter(None, notes))
+    return Model(meshes, crs=placement.crs, datum=placement.datum, note=note, ground_level=level)
 
 
 def _check_size(size: int) -> None:
