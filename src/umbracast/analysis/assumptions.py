@@ -21,7 +21,7 @@ def scene_assumptions(
         "ground": find_ground(scene).description
         if uses_ground or (on_top and has_assumed_ground(scene))
         else "",
-        "above_the_terrain": scene.terrain.note if scene.terrain else "",
+        "terrain": scene.terrain.note if scene.terrain else "",
         "models": "; ".join((after or scene).model_notes()),
         "glass": describe_glass(after or scene),
     }

@@ -22,7 +22,8 @@ class _LoadOption(NamedTuple):
 
 
 _FILES_HELP = (
-    "The files to open: models, city models, 3D Tiles, footprints, elevation rasters, lidar or scene files."
+    "The files to open: models, IFC, DXF, city models, 3D Tiles, footprints, elevation rasters, lidar or "
+    "scene files."
 )
 #: The options that are passed to `uc.load`, by their keywords.
 _LOAD_OPTIONS = {
@@ -54,7 +55,7 @@ _LOAD_OPTIONS = {
     "canopy": _LoadOption(list[Path], "RASTER", "Like --above, for trees. The ground under them is open."),
     "image": _LoadOption(Path, "FILE", "Drape this picture on the terrain."),
     "crop": _LoadOption(
-        str, "W,S,E,N", "Read only the terrain between these west, south, east and north edges, in its CRS."
+        str, "W,S,E,N", "Read only the terrain and tiles between these west, south, east and north edges."
     ),
     "cell_size": _LoadOption(
         float, "METRES", "The side of the cells that lidar is gridded in. By default it suits the density."
@@ -65,7 +66,7 @@ _LOAD_OPTIONS = {
     "storey_height": _LoadOption(
         float, "METRES", "The height of a storey, for footprints that give only their storeys. By default 3."
     ),
-    "layer": _LoadOption(str, "NAME", "The layer to read from a GeoPackage."),
+    "layer": _LoadOption(str, "NAME", "The layer to read from a vector file that has several."),
     "clear": _LoadOption(
         list[str],
         "NAME",

@@ -41,8 +41,8 @@ def load(path: Paths, *, ground_level: float | None = None, **options: Any) -> S
     Parameters
     ----------
     path : str, path-like or a sequence of them
-        Any mix of scene files (``.toml``), models, city models, 3D Tiles, building footprints and
-        elevation rasters. Several rasters are joined as the tiles of one terrain.
+        Any mix of scene files (``.toml``), models, city models, 3D Tiles, building footprints, elevation
+        rasters and lidar. Several rasters or point clouds are joined as the tiles of one terrain.
     ground_level : float, optional
         The scene's `ground_level`: the z in metres of a level ground that is not modelled.
     **options

@@ -7,7 +7,6 @@ import numpy as np
 
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about
-from umbracast.geo import geodesy
 from umbracast.geo.zone import Zone
 from umbracast.io.files import PathLike, reading
 from umbracast.io.geo.vector.features import read_features
@@ -78,7 +77,7 @@ def load_zones(path: PathLike, scene: Scene, *, layer: str | None = None) -> lis
         features = read_features(file, layer, only="polygon")
         crs = features.infer_crs(scene)
         polygons, feature_indices = shapes.valid_polygons_in(shapes.contiguous(features.geometries, crs))
-        to_scene = functools.partial(geodesy.reproject, source=crs, target=scene.crs)
+        to_scene = functools.partial(scene.positions, crs=crs)
         polygons = shapely.transform(polygons, to_scene)
         table = Table.from_fields(features.fields, len(features.geometries), _ZONE_FIELDS)
         _check_unknown_fields(table)
