@@ -171,7 +171,8 @@ def test_ground_in_a_wood_is_open():
 
 def test_blocks_on_nothing_on_a_hillside_stand_on_their_own_ground():
     blocks = [block((8, 8, 7), 30 * n, 0, 100 + 3 * n) for n in range(5)]
-    assert ground_at(blocks, (5, 0), (115, 0)) == pytest.approx([100, 112], abs=0.5)
+    # Each is dug into a slope of 1 in 10, which meets its base on the downhill side.
+    assert ground_at(blocks, (5, 0), (45, 0), (115, 0)) == pytest.approx([100.9, 104.9, 111.9], abs=0.05)
 
 
 def test_paving_on_a_terrain():

@@ -23,7 +23,7 @@ def with_a_basement():
 
 
 def on_a_slope():
-    return [block((10, 10, 10), x, y, 20 + 0.1 * x) for x in range(-60, 61, 30) for y in (-30, 30)]
+    return [block((10, 10, 10), x, y, 20 + 0.1 * (x - 5)) for x in range(-60, 61, 30) for y in (-30, 30)]
 
 
 def test_nothing_is_painted_beyond_a_models_own_land(renderer):

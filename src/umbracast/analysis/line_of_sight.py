@@ -16,6 +16,7 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
+from umbracast.placement.occluders import occluders
 from umbracast.placement.walls import Walls
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler, connect
@@ -46,7 +47,8 @@ class Hits(NamedTuple):
     points : ndarray of float, shape (N, 3)
         The hit in the scene's coordinates, or NaN for a miss.
     meshes : ndarray of int, shape (N,)
-        An index into `scene.meshes`, or -1 for a miss. A terrain counts as one more mesh, after the last.
+        An index into `scene.meshes`, or -1 for a miss. A terrain or a sloping assumed ground counts as
+        one more mesh, after the last.
     instances : ndarray of int, shape (N,)
         An index into that mesh's `instances`, or -1 for a miss.
     faces : ndarray of int, shape (N,)
@@ -126,7 +128,7 @@ def count_visible(
     positions, normals = validate_points_and_normals(points, normals)
     placed = place_viewpoints(scene, viewpoints)
     enu = EnuFrame(scene, curvature)
-    enu_scene, enu_points = enu.with_full_terrain(), enu.to_enu(positions)
+    enu_scene, enu_points = occluders(enu), enu.to_enu(positions)
     enu_viewpoints = [enu.viewpoint_to_enu(viewpoint) for viewpoint in placed]
     enu_normals = None if normals is None else enu.vectors_to_enu(normals)
     with connect(scheduler) as cluster:
@@ -292,7 +294,7 @@ def closest_hits_enu(
 
     The directions need not be normalised. With `for_light`, only meshes that cast shadows are hit.
     """
-    scene = enu.with_full_terrain()
+    scene = occluders(enu)
     distances, points, (meshes, instances, faces) = scene_bvh(scene, for_light=for_light).hit_records(
         origins, directions, max_distances
     )

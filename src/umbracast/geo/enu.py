@@ -7,6 +7,7 @@ straight and so does not change visibility, which is why one frame serves every 
 """
 
 import copy
+from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 import numpy as np
@@ -44,7 +45,7 @@ class EnuFrame:
     def __init__(self, scene: Scene, curvature: float = geodesy.CURVATURE_COEFFICIENT) -> None:
         with about("curvature"):
             self._curvature = validate.number(0, 10)(curvature)
-        self._scene = scene
+        self.scene = scene
         self.crs = scene.crs
         self._origin: Floats = np.zeros(2)
         self._enu_from_crs: Floats = np.eye(2)
@@ -181,19 +182,24 @@ class EnuFrame:
 
     def with_full_terrain(self) -> Scene:
         """Like `meshes_only`, with the terrain at full resolution as the last mesh. For exact queries."""
-        terrain = self._scene.terrain
+        terrain = self.scene.terrain
         if not terrain:
             return self.meshes_only()
         key = terrain.version, self._cache_key
         mesh = terrain.cached("full_mesh", key, lambda: terrain_mesh.full_mesh(terrain, self._terrain_to_enu))
         return self._build_scene("with_full_terrain", mesh)
 
+    def with_surface(self, key: Hashable, build: Callable[["EnuFrame"], Mesh]) -> Scene:
+        """Like `meshes_only`, with a last mesh that `build` makes in this frame, and is kept under `key`."""
+        mesh = self.scene.cached(f"surface{self._curvature}", (key, self._cache_key), lambda: build(self))
+        return self._build_scene("with_surface", mesh)
+
     def with_display_terrain(self) -> Scene:
         """Like `meshes_only`, with the terrain as the last mesh, decimated if it is large. For rendering."""
-        terrain = self._scene.terrain
+        terrain = self.scene.terrain
         if not terrain:
             return self.meshes_only()
-        viewpoints = [projection.source_view for projection in self._scene.all_of(Projection)]
+        viewpoints = [projection.source_view for projection in self.scene.all_of(Projection)]
         viewpoint_xy = [
             geodesy.reproject(
                 viewpoint.position[:2], getattr(viewpoint, "crs", None) or self.crs, terrain.crs or self.crs
@@ -210,19 +216,19 @@ class EnuFrame:
 
     def _terrain_to_enu(self, positions: Floats) -> Floats:
         """Converts positions from the terrain's own CRS, which may not be the scene's."""
-        assert self._scene.terrain
-        return self.to_enu(geodesy.reproject(positions, self._scene.terrain.crs, self.crs))
+        assert self.scene.terrain
+        return self.to_enu(geodesy.reproject(positions, self.scene.terrain.crs, self.crs))
 
-    def _build_scene(self, cache_name: str, meshed_terrain: Mesh | None) -> Scene:
+    def _build_scene(self, cache_name: str, surface: Mesh | None) -> Scene:
         """Returns a cached scene of the converted meshes, or the original if there is nothing to convert."""
-        scene = self._scene
-        if not self.crs and not scene.terrain:
+        scene = self.scene
+        if not (self.crs or scene.terrain or surface):
             return scene
 
         mesh_cache = scene.cached(f"enu_meshes{self._curvature}", self._cache_key, dict[object, Mesh])
         meshes = self._convert_meshes(scene.placed_meshes(), mesh_cache)
-        if meshed_terrain:
-            meshes.append(meshed_terrain)
+        if surface:
+            meshes.append(surface)
         return scene.cached(f"{cache_name}{self._curvature}", tuple(meshes), lambda: Scene(meshes))
 
     def _convert_meshes(self, placed_meshes: list[PlacedMesh], cache: dict[object, Mesh]) -> list[Mesh]:

@@ -6,3 +6,5 @@ STEP_HEIGHT = 0.3
 DOOR_HEIGHT = 2.0
 #: One tall storey.
 STOREY_HEIGHT = 4.5
+#: Bases that differ by less than this are at one level.
+SAME_LEVEL = 0.05

@@ -8,6 +8,7 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
+from umbracast.placement.occluders import blocking_slope, occluders
 from umbracast.raycast.field_of_view import pack_directions, pack_viewpoint
 from umbracast.raycast.ray_caster import RayCaster
 from umbracast.raycast.scene_bvh import physical_bvh, scene_bvh
@@ -39,6 +40,8 @@ def is_built_on(scene: Scene, ground_points: Floats) -> NDArray[np.bool_]:
     if not (scene.terrain or ground.is_assumed):
         # A scanned building is a shell with no floor, out of which a ray may escape under the land.
         inside[~inside] = caster.closest_hits(points[~inside], -_UP)[1] < 0
+    if blocking_slope(scene):  # The ground may pass just under a floor that is bent to follow it.
+        inside[~inside] = _sees_no_sky(scene_bvh(occluders(EnuFrame(scene))).caster, points[~inside])
     # A building may have doorways and unglazed windows. On its floor, a glimpse of sky is not enough.
     on_floor = np.flatnonzero(~inside)[ground.is_floor(ground_points[covered[~inside], :2])]
     directions = np.concatenate(_SKY_ROUNDS)
@@ -54,6 +57,11 @@ def is_enclosed(scene: Scene, positions: Floats) -> NDArray[np.bool_]:
     Ground under a tree or a canopy is not enclosed. Glass encloses, even if it is clear.
     """
     enclosed = _is_under_terrain(scene, positions)
+    if slope := blocking_slope(scene):
+        under = np.flatnonzero(positions[:, 2] < slope.heights(positions[:, :2]) - slope.tolerance)
+        if len(under):  # Modelled ground, such as a sunken road, may lie lower still.
+            heights = find_ground(scene).heights(positions[under, :2])
+            enclosed[under] = positions[under, 2] < heights - slope.tolerance
     if scene.meshes:
         caster, covered, points = _covered_points(scene, positions)
         enclosed[covered[_sees_no_sky(caster, points)]] = True
@@ -95,7 +103,7 @@ def reachable_indoors(scene: Scene, eyes: Floats, positions: Floats) -> NDArray[
         if not len(sources):
             break
         rest = np.flatnonzero(~reached)
-        caster = scene_bvh(enu.with_full_terrain()).caster
+        caster = scene_bvh(occluders(enu)).caster
         seen = rest[caster.count_visible(points[rest], None, np.array([*map(pack_viewpoint, sources)])) > 0]
         reached[seen] = True
         sources = points[seen[:: len(seen) // _LOOKOUTS + 1]]

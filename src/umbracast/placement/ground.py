@@ -28,6 +28,7 @@ from umbracast.scene.meshes.model import Model, placed_meshes_of
 from umbracast.scene.scene import Scene
 
 if TYPE_CHECKING:
+    from umbracast.placement.assumed_slope import AssumedSlope
     from umbracast.placement.mesh_ground import MeshGround
 
 
@@ -53,18 +54,31 @@ def find_ground(scene: Scene) -> "Ground":
     return scene.cached("found_ground", scene.geometry_state(), lambda: Ground(scene))
 
 
+def keep_ground(scene: Scene, donor: Scene) -> None:
+    """Gives a scene the sloping assumed ground of a `donor`, or its lack of one, until the scene changes.
+
+    What is added to a copy of a scene, such as a proposal, then stands on the ground and does not move it.
+    """
+    scene.cached("ground_donor", scene.geometry_state(), lambda: donor)
+
+
+def ground_donor(scene: Scene) -> Scene | None:
+    """The scene that `keep_ground` has named for this one."""
+    return scene.cached("ground_donor", scene.geometry_state(), lambda: None)
+
+
 def _stated_levels(scene: Scene) -> Floats:
-    """For each mesh, the scene's z of its model's `ground_level`, or NaN."""
-    levels: list[float] = []
-    for node in scene.items:
+    """For each mesh, a row of its model's number and the scene's z of that model's `ground_level`, or NaN."""
+    levels: list[tuple[int, float]] = []
+    for number, node in enumerate(scene.items):
         if isinstance(node, Mesh | Model):
             level, own = np.nan, placed_meshes_of(node)
             if isinstance(node, Model) and node.ground_level is not None and own:
                 # The model may have been raised onto other layers, so the level counts from its lowest point.
                 rise = scene.layer_bounds()[node][0, 2] - mesh_bounds(own)[0, 2]
                 level = node.matrix[2] @ (0, 0, node.ground_level, 1) + rise
-            levels += [level] * len(own)
-    return np.array(levels)
+            levels += [(number, level)] * len(own)
+    return np.reshape(levels, (-1, 2))
 
 
 class Ground:
@@ -84,11 +98,13 @@ class Ground:
             raise InputError("the terrain is the ground, so the scene takes no `ground_level=`")
         self._meshes: MeshGround | None = None
         if scene.meshes or self._given_level is not None:
-            from umbracast.placement import mesh_ground  # it loads Numba, which a terrain does not need
+            from umbracast.placement import mesh_ground, occluders  # a terrain does not need their Numba
 
             terrain = (lambda xy: self._terrain_heights(self._enu.to_crs(xy))) if self._terrain else None
+            donor = ground_donor(scene)
+            slope = occluders.blocking_slope(donor) if donor else None
             self._meshes = mesh_ground.MeshGround(
-                self._enu, terrain, self._given_level, _stated_levels(scene)
+                self._enu, terrain, self._given_level, _stated_levels(scene), slope
             )
 
     def heights(self, xy: ArrayLike, *, extrapolate: bool = False) -> Floats:
@@ -115,6 +131,8 @@ class Ground:
             points = self._enu.to_enu(positions)
             modelled = self._meshes.modelled_heights(points)
             z = np.fmax(z, modelled) if self._terrain else modelled
+            if self.slope and len(paved := np.flatnonzero(np.isfinite(z))):
+                z[paved] = np.fmax(z[paved], self.slope.heights(positions[paved], with_cuts=True))
             gaps = np.flatnonzero(np.isnan(z))
             z[gaps] = self._meshes.gap_heights(points[gaps], anywhere=extrapolate and not self._terrain)
         if extrapolate and self._terrain and (beyond := np.isnan(z)).any():
@@ -151,9 +169,9 @@ class Ground:
         ndarray, shape (N,)
             z in metres. It is all NaN unless the ground `is_assumed`.
         """
-        if self._meshes is None or self._meshes.assumed is None:
-            return np.full(len(xy), np.nan)
-        return interpolate_heights(self._meshes.assumed, self._enu.to_enu(xy))
+        return (
+            self._meshes.assumed_heights(self._enu.to_enu(xy)) if self._meshes else np.full(len(xy), np.nan)
+        )
 
     @property
     def is_assumed(self) -> bool:
@@ -164,7 +182,13 @@ class Ground:
     def level(self) -> float | None:
         """The z in metres of an assumed ground that is level. For any other ground, None."""
         assumed = self._meshes.assumed if self._meshes else None
-        return None if assumed is None or np.ptp(assumed[:, 2]) > 1e-6 else float(assumed[0, 2])
+        return assumed if isinstance(assumed, float) else None
+
+    @property
+    def slope(self) -> "AssumedSlope | None":
+        """The surface of an assumed ground that is not level. For any other ground, None."""
+        assumed = self._meshes.assumed if self._meshes else None
+        return None if isinstance(assumed, float) else assumed
 
     @cached_property
     def description(self) -> str:

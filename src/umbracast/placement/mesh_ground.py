@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.geo.enu import EnuFrame
-from umbracast.placement.ground_filter import building_bases
+from umbracast.placement.assumed_slope import AssumedSlope
+from umbracast.placement.dimensions import SAME_LEVEL
+from umbracast.placement.ground_filter.building_bases import Footing, infer_ground, level_footing
+from umbracast.placement.ground_filter.building_feet import Parts
 from umbracast.placement.ground_filter.region_growing import GROUND, NOT_GROUND, UNDECLARED, GroundFilter
 from umbracast.placement.interpolation import HeightField, interpolate_heights
 from umbracast.raycast.scene_bvh import physical_bvh
@@ -29,24 +32,26 @@ class MeshGround:
         terrain: HeightField | None,
         level: float | None,
         stated_levels: Floats | None = None,
+        slope: AssumedSlope | None = None,
     ) -> None:
         """`terrain` gives heights as the scene has them, before the Earth's curvature lowers them.
 
-        `stated_levels` has the ground level of each mesh's model, or NaN.
+        `stated_levels` has a row for each mesh: a number for its model, and that model's ground level or NaN.
+        A `level` or a `slope` is the assumed ground, and no land is then looked for.
         """
         meshes = enu.meshes_only()
         bvh, placed = physical_bvh(meshes), meshes.placed_meshes()
         self._enu, self._everything = enu, bvh.caster
         self._placed = [placed[index] for index in bvh.mesh_indices]
         if stated_levels is None:
-            stated_levels = np.full(len(placed), np.nan)
-        self._stated_levels = stated_levels[list(bvh.mesh_indices)]
+            stated_levels = np.full((len(placed), 2), np.nan)
+        self._model_numbers, self._stated_levels = stated_levels[list(bvh.mesh_indices)].T
         self._vertices, faces = world_triangles(self._placed)
         counts = [each.mesh.triangle_count for each in self._placed]
         mesh_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
-        #: Points that an assumed ground passes through, with z as the scene has it; or None.
-        self.assumed = None if level is None else np.array([[0, 0, level]])
+        #: An assumed ground: the scene's z of a level one, or a sloping one.
+        self.assumed: float | AssumedSlope | None = slope or level
         self._rim: Floats = np.empty((0, 3))
         self._floor_faces = faces[:0]
         chosen = self._filter(faces, mesh_of, terrain) if len(faces) else np.zeros(0, int)
@@ -54,11 +59,19 @@ class MeshGround:
         self._caster = bvh.caster
         if len(self._faces) < len(faces):
             self._caster = bvh.caster.with_triangles(self._vertices, self._faces)
+        if isinstance(self.assumed, AssumedSlope) and not slope:
+            self.assumed.cut_out(self._caster)
 
     def modelled_heights(self, xy: Floats) -> Floats:
         """The scene's z of the highest ground triangle at each point (N, 2), or NaN."""
         z = self._caster.top_heights(xy)
         return z + self._enu.curvature_drop(xy) if self._enu.crs else z
+
+    def assumed_heights(self, xy: Floats) -> Floats:
+        """The scene's z of the assumed ground at each point (N, 2), or NaN if there is none."""
+        if isinstance(self.assumed, AssumedSlope):
+            return self.assumed.heights(self._enu.to_crs(xy))
+        return np.full(len(xy), np.nan if self.assumed is None else self.assumed, float)
 
     def gap_heights(self, xy: Floats, *, anywhere: bool = False) -> Floats:
         """The scene's z at points where no triangle is ground.
@@ -67,7 +80,7 @@ class MeshGround:
         for points that something covers, or with `anywhere` for all. The rest are NaN.
         """
         if self.assumed is not None:
-            return interpolate_heights(self.assumed, xy)
+            return self.assumed_heights(xy)
         z = np.full(len(xy), np.nan)
         wanted = np.flatnonzero(anywhere | np.isfinite(self._everything.top_heights(xy)))
         if len(self._rim) and len(wanted):
@@ -115,23 +128,34 @@ class MeshGround:
         )
         if terrain:
             found.add_height_field(lambda xy: terrain(xy) - drop(xy))
+        inferred = None
         if self.assumed is None:
             found.grow(lambda triangle: self._name(mesh_of[triangle]) or "a block")
             if not terrain:
-                self.assumed = self._as_models_state(faces, mesh_of, declared, found)
-            if not terrain and self.assumed is None and found.lacks_land():
-                self.assumed = self._infer_from_buildings(faces, found.surfaces.welded, mesh_of)
-        if self.assumed is not None:
-            found.add_height_field(lambda xy: self.gap_heights(xy) - drop(xy))
-            found.grow(None)
+                inferred = self._as_models_state(faces, mesh_of, declared, found)
+            if not terrain and inferred is None and found.lacks_land():
+                inferred = infer_ground(self._parts(faces, found.surfaces.welded, mesh_of), self._everything)
         self._rim = found.rim_of_ground()
+        self._assume(inferred)
+        if self.assumed is not None:
+            found.add_height_field(lambda xy: self.assumed_heights(xy) - drop(xy))
+            found.grow(None)
+            if len(rim := found.rim_of_ground()) > len(self._rim):
+                self._rim = rim
+                self._assume(inferred)  # A slope must also join the paving that it has led to.
         self._floor_faces = faces[found.floor_triangles()]
         return np.flatnonzero(found.ground_triangles())
 
+    def _assume(self, inferred: float | Footing | None) -> None:
+        if isinstance(inferred, Footing):
+            self.assumed = AssumedSlope(self._enu, inferred, self._rim, self._everything)
+        elif inferred is not None:
+            self.assumed = inferred
+
     def _as_models_state(
         self, faces: Integers, mesh_of: Integers, declared: NDArray[np.int8], found: GroundFilter
-    ) -> Floats | None:
-        """Points at the models' own ground levels, unless there is land. Their patios are not land."""
+    ) -> float | Footing | None:
+        """The ground at the models' own levels, unless there is land. Their patios are not land."""
         has_level = np.isfinite(self._stated_levels)
         if not has_level.any() or (declared == GROUND).any():
             return None
@@ -146,23 +170,25 @@ class MeshGround:
                 land[1] > built[1] + _MIN_LAND_MARGIN
             ).all():
                 return None
-        levels = self._stated_levels[has_level]
-        centers = np.array([each.bounds().mean(0) for each in self._placed])[has_level]
-        return np.array([[*centers[levels == z, :2].mean(0), z] for z in np.unique(levels)])
+        levels = np.unique(self._stated_levels[has_level])
+        if np.ptp(levels) < SAME_LEVEL:
+            return float(levels[0])
+        owners = self._model_numbers[mesh_of]
+        models, firsts = np.unique(self._model_numbers[has_level], return_index=True)
+        plans = [self._vertices[faces[owners == model].ravel(), :2] for model in models]
+        return level_footing(plans, self._stated_levels[has_level][firsts])
 
-    def _infer_from_buildings(self, faces: Integers, welded: Integers, mesh_of: Integers) -> Floats:
+    def _parts(self, faces: Integers, welded: Integers, mesh_of: Integers) -> Parts:
         """A city model says which triangles make each building. Otherwise a building is a connected part."""
         vertices = self._vertices.copy()
         vertices[:, 2] += self._enu.curvature_drop(vertices)
         is_building = np.array([each.mesh.buildings for each in self._placed])[mesh_of]
-        if is_building.any():
-            objects = np.concatenate([self._object_numbers(each) for each in self._placed])
-            faces = faces[is_building]
-            parts: Integers = np.unique(objects[is_building], return_inverse=True)[1]
-        else:
-            parts = topology.connected_components(welded)
-        boxes = topology.grouped_bounds(vertices[faces.ravel()], parts.repeat(3), int(parts.max()) + 1)
-        return building_bases.infer_ground(boxes, is_surveyed=bool(is_building.any()))
+        if not is_building.any():
+            return Parts(vertices, faces, welded, topology.connected_components(welded), is_surveyed=False)
+        objects = np.concatenate([self._object_numbers(each) for each in self._placed])
+        labels = np.full(len(faces), -1)
+        labels[is_building] = np.unique(objects[is_building], return_inverse=True)[1]
+        return Parts(vertices, faces, welded, labels, is_surveyed=True)
 
     def _object_numbers(self, placed: PlacedMesh) -> Integers:
         """A number for each triangle's object. The meshes of one city model share their `ids`."""

@@ -15,6 +15,7 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
+from umbracast.placement.occluders import occluders
 from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.meshes import topology
 from umbracast.scene.meshes.mesh import Mesh
@@ -32,7 +33,7 @@ class Walls:
 
     def __init__(self, scene: Scene, enu: EnuFrame, *, for_light: bool) -> None:
         self._scene, self._enu = scene, enu
-        enu_scene = enu.with_full_terrain()
+        enu_scene = occluders(enu)
         self._bvh = scene_bvh(enu_scene, for_light=for_light)
         self._meshes = enu_scene.meshes
         self._tolerance = self._bvh.caster.tolerance

@@ -37,6 +37,8 @@ class RayCaster:
 
     Attributes
     ----------
+    bounds : ndarray, shape (2, 3)
+        A box around all the triangles.
     tolerance : float
         A point within this distance of a surface lies on it, and is not hidden by it.
     kernel_scene : KernelScene
@@ -49,7 +51,7 @@ class RayCaster:
         To save a copy, this shifts `vertices` in place so that the centre of `bounds` is their origin.
         """
         extent = float((bounds[1] - bounds[0]).max())
-        self._bounds = bounds
+        self.bounds = bounds
         self._origin = bounds.mean(0)
         self.tolerance = 4 * float(EPSILON) * extent
         vertices -= self._origin
@@ -150,21 +152,31 @@ class RayCaster:
 
     def top_heights(self, points: Floats) -> Floats:
         """Returns the z of the highest triangle over or under each point (N, 2) or (N, 3), or NaN."""
-        top, heights = self._bounds[1, 2] + 20 * self.tolerance, np.empty(len(points))
+        return self.top_hits(points)[0]
+
+    def top_hits(self, points: Floats) -> tuple[Floats, Integers]:
+        """Returns `top_heights`, and the index of each of those triangles or -1."""
+        top = self.bounds[1, 2] + 20 * self.tolerance
+        heights, triangles = np.empty(len(points)), np.empty(len(points), np.int32)
 
         def cast_job(first: int) -> None:
-            xy = points[first : first + _RAYS_PER_JOB]
-            origins = np.full((len(xy), 3), top)
-            origins[:, 0], origins[:, 1] = xy[:, 0], xy[:, 1]
-            distances, triangles = self.closest_hits(origins, np.array([0.0, 0, -1]))
-            heights[first : first + len(xy)] = np.where(triangles >= 0, top - distances, np.nan)
+            job = slice(first, first + _RAYS_PER_JOB)
+            origins = np.full((len(points[job]), 3), top)
+            origins[:, 0], origins[:, 1] = points[job, 0], points[job, 1]
+            distances, triangles[job] = self.closest_hits(origins, np.array([0.0, 0, -1]))
+            heights[job] = np.where(triangles[job] >= 0, top - distances, np.nan)
 
         thread_pool.run_all(cast_job, range(0, len(points), _RAYS_PER_JOB), "Casting rays")
-        return heights
+        return heights, triangles
+
+    @staticmethod
+    def around(vertices: Floats, faces: Integers) -> "RayCaster":
+        """A caster for some opaque triangles, whose bounds are their own."""
+        return RayCaster(vertices.copy(), faces, build_alpha_tables([]), vecmath.bounding_box(vertices))
 
     def with_triangles(self, vertices: Floats, faces: Integers) -> "RayCaster":
         """A caster with the same bounds and tolerance, for other triangles. They are all opaque."""
-        return RayCaster(vertices.copy(), faces, build_alpha_tables([]), self._bounds)
+        return RayCaster(vertices.copy(), faces, build_alpha_tables([]), self.bounds)
 
     def without_geometry(self) -> "RayCaster":
         """A caster with the same bounds and no triangles, whose queries test only fields of view."""
@@ -178,7 +190,7 @@ class RayCaster:
         outward = np.array([[-1], [1]])
         sample_bounds = vecmath.bounding_box(points[:: len(points) // 2000 + 1])
         with_margin = sample_bounds + outward * 0.05 * np.ptp(sample_bounds, axis=0)
-        low, high = self._bounds + outward * 2 * self.kernel_scene.half_extent
+        low, high = self.bounds + outward * 2 * self.kernel_scene.half_extent
         return np.asarray(np.clip(with_margin, low, high))
 
 

@@ -19,7 +19,7 @@ from umbracast.geo.reprojection import reproject_mesh
 from umbracast.io.loading import load
 from umbracast.placement import clamping, enclosure
 from umbracast.placement.dimensions import DOOR_HEIGHT, STEP_HEIGHT
-from umbracast.placement.ground import find_ground
+from umbracast.placement.ground import find_ground, keep_ground
 from umbracast.placement.mesh_ground import MeshGround
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
@@ -56,6 +56,7 @@ class Proposal:
         self._before = scene
         self.nodes = _gather_nodes(scene, proposed)
         self.after = Scene([*scene.items, *self.nodes], crs=scene.crs, ground_level=scene.ground_level)
+        keep_ground(self.after, scene)
         check_plausible(self.after)
         self._enu = EnuFrame(self.after)
         self._states = scene.geometry_state(), self.after.geometry_state()

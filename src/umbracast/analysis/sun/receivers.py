@@ -9,6 +9,7 @@ from umbracast.analysis.sun.sun_path import SunPath
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.geo.enu import EnuFrame
+from umbracast.placement.occluders import occluders
 from umbracast.placement.walls import Walls
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
@@ -98,4 +99,4 @@ def raise_points(scene: Scene, positions: Floats, height: float) -> Floats:
 
 
 def _shadow_caster(scene: Scene) -> RayCaster:
-    return scene_bvh(EnuFrame(scene).with_full_terrain(), for_light=True).caster
+    return scene_bvh(occluders(EnuFrame(scene)), for_light=True).caster
