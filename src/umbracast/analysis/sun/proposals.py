@@ -1,6 +1,7 @@
 """A proposed building beside the scene that it is added to, for a before-and-after comparison."""
 
 import os
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from umbracast.analysis import map_extent
 from umbracast.analysis.line_of_sight import first_hit
 from umbracast.analysis.plausibility import check_plausible
+from umbracast.analysis.sun.proposal_heights import add_proposal, check_meets_ground, lattice
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
@@ -50,16 +52,18 @@ class Proposal:
         What is added.
     after : Scene
         A new scene that holds the existing items and the `nodes`.
+    drop : float
+        The metres by which heights above the sea were lowered, to join a scene that has no elevations.
     """
 
     def __init__(self, scene: Scene, proposed: object) -> None:
         self._before = scene
         self.nodes = _gather_nodes(scene, proposed)
-        self.after = Scene([*scene.items, *self.nodes], crs=scene.crs, ground_level=scene.ground_level)
+        self.after, self.drop = add_proposal(scene, self.nodes)
         keep_ground(self.after, scene)
         check_plausible(self.after)
         self._enu = EnuFrame(self.after)
-        self._states = scene.geometry_state(), self.after.geometry_state()
+        self._states = self._current_states()
         added = self.after.placed_meshes()[len(scene.meshes) :]
         #: Just the proposal, in the ENU frame of the scene with it.
         self._alone = Scene([reproject_mesh(placed, self._enu.to_enu) for placed in added])
@@ -69,12 +73,17 @@ class Proposal:
             raise InputError(f"it is {self.describe_size()}, far larger than the scene; check its units")
         clamping.check_near_scene(scene, self._enu.to_crs(self._alone.bounds), "corner")
         self._check_not_buried()
+        check_meets_ground(scene, self.after)
 
     def refreshed(self) -> "Proposal":
         """Return this, or a new one if the scene or what is proposed has changed since it was made."""
-        if self._states == (self._before.geometry_state(), self.after.geometry_state()):
+        if self._states == self._current_states():
             return self
         return Proposal(self._before, self.nodes)
+
+    def _current_states(self) -> Hashable:
+        versions = tuple(node.version for node in self.nodes)  # `after` may hold lowered copies of them.
+        return self._before.geometry_state(), self.after.geometry_state(), versions
 
     @property
     def area(self) -> Floats:
@@ -97,6 +106,17 @@ class Proposal:
         texts = (f"{size:,.1f}".removesuffix(".0") for size in (width, depth, np.ptp(positions[:, 2])))
         return "{} × {} m and {} m tall".format(*texts)
 
+    def check_heights(self, positions: Floats) -> None:
+        """Raise InputError for positions (N, 3) that have the elevations which the proposal has lost."""
+        if len(positions) and abs(self.drop) > DOOR_HEIGHT:
+            z = np.median(positions[:, 2])
+            low, high = self.after.bounds[:, 2]
+            if not low <= z <= high and low <= z - self.drop <= high:
+                raise InputError(
+                    "the points have elevations like the proposal's, but the scene has none, and stands at "
+                    f"z = 0; give `ground_level={self.drop:.6g}`, or load a terrain"
+                )
+
     def shadow_area(self, suns: Floats) -> Floats:
         """Return the corners (2, 2) of a box around the proposal and its shadows, given the suns (N, 3)."""
         return map_extent.shadow_area(self._alone, self._enu, find_ground(self._before), suns)
@@ -111,7 +131,7 @@ class Proposal:
         if not self.overlaps(area):
             return False
         low, high = np.clip(self.area, *area)
-        return bool(np.isfinite(find_ground(self._before).heights(_lattice(low, high))).any())
+        return bool(np.isfinite(find_ground(self._before).heights(lattice(low, high, _LATTICE_SIDE))).any())
 
     def shades(self, positions: Floats, suns: Floats, cluster: Cluster | None) -> NDArray[np.bool_]:
         """Whether the proposal hides any of the suns (M, 3) from each position (N, 3)."""
@@ -125,7 +145,7 @@ class Proposal:
         That is so on a slope, under the downhill side of a building that has a level base.
         """
         covered = np.zeros(len(positions), bool)
-        if len(near := self._within_area(positions)):
+        if len(near := self.within_area(positions)):
             caster = scene_bvh(self._alone).caster
             points = self._enu.to_enu(positions[near]) + 4 * caster.tolerance * _UP
             covered[near] = caster.closest_hits(points, _UP, _MIN_HEADROOM)[1] >= 0
@@ -134,13 +154,13 @@ class Proposal:
     def rises(self, positions: Floats) -> Floats:
         """Return the metres by which the proposal's own paving or podium lies above each position (N, 3)."""
         rises = np.zeros(len(positions))
-        if len(near := self._within_area(positions)):
+        if len(near := self.within_area(positions)):
             points = self._enu.to_enu(positions[near])
             rises[near] = np.fmax(self._ground.modelled_heights(points[:, :2]) - points[:, 2], 0)
         return rises
 
-    def _within_area(self, positions: Floats) -> Integers:
-        """The indices of the positions (N, 3) that lie in the box around the proposal."""
+    def within_area(self, positions: Floats) -> Integers:
+        """Return the indices of the positions (N, 3) that lie in the box around the proposal."""
         low, high = self.area
         x, y, _ = positions.T
         return np.flatnonzero((x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1]))
@@ -157,7 +177,8 @@ class Proposal:
 
     def _check_not_buried(self) -> None:
         """Raise InputError if one of the proposed buildings would change nothing, as it is inside another."""
-        xy = _lattice(*self._alone.bounds[:, :2])
+        low, high = self._alone.bounds[:, :2]
+        xy = lattice(low, high, _LATTICE_SIDE)
         tops = self._enu.to_crs(np.c_[xy, scene_bvh(self._alone).caster.top_heights(xy) - _ROOF_DEPTH])
         is_roofed = np.isfinite(tops[:, 2])
         is_buried = np.zeros(len(xy), bool)
@@ -196,12 +217,6 @@ class Proposal:
             "of that file, or call `scene.remove`. Then study the old building and the new one in turn "
             "as `proposed=`, and compare their hours after"
         )
-
-
-def _lattice(low: Floats, high: Floats) -> Floats:
-    """Return the centres (N, 2) of equal cells that fill a box, row by row."""
-    fractions = (np.mgrid[:_LATTICE_SIDE, :_LATTICE_SIDE].reshape(2, -1).T + 0.5) / _LATTICE_SIDE
-    return np.asarray(low + fractions * (high - low))
 
 
 def _gather_nodes(scene: Scene, proposed: object) -> list[SceneNode]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umbracast.analysis.sun.intervals import SunlitRuns, find_sunlit_runs
 from umbracast.analysis.sun.sun_path import SunPath
@@ -14,12 +15,16 @@ from umbracast.placement.walls import Walls
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
 from umbracast.raycast.ray_caster import RayCaster
-from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.raycast.scene_bvh import physical_bvh, scene_bvh
 from umbracast.scene.scene import Scene
 
 #: A point is raised by this many of the ray caster's tolerances. A surface does not shade a point that lies
 #: on it, so a slope that faces away from the sun would otherwise be lit.
 _CLEARANCE = 3
+#: Directions about 2° apart that cover the sky, in a golden-angle spiral. A small window spans several.
+_SKY = vecmath.direction_from_angles(
+    np.arange(5000) * 137.508, np.degrees(np.arcsin((np.arange(5000) + 0.5) / 5000))
+)
 
 
 class Receivers(NamedTuple):
@@ -96,6 +101,18 @@ def raise_points(scene: Scene, positions: Floats, height: float) -> Floats:
     raised = positions.copy()
     raised[:, 2] += max(height, _CLEARANCE * _shadow_caster(scene).tolerance)
     return raised
+
+
+def sees_sky_through_glass(scene: Scene, positions: Floats) -> NDArray[np.bool_]:
+    """Whether clear glass shows some of the sky to each position (N, 3), in the scene's coordinates."""
+    if len(positions):
+        enu = EnuFrame(scene)
+        sight, touch = (bvh(enu.with_full_terrain()).caster for bvh in (scene_bvh, physical_bvh))
+        if sight is not touch:
+            points = np.add(enu.to_enu(positions), (0, 0, _CLEARANCE * sight.tolerance))
+            sky = pack_directions(_SKY)
+            return np.asarray(sight.count_visible(points, None, sky) > touch.count_visible(points, None, sky))
+    return np.zeros(len(positions), bool)
 
 
 def _shadow_caster(scene: Scene) -> RayCaster:

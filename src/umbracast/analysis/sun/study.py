@@ -17,7 +17,7 @@ from umbracast.analysis.results.gridded import scatter_to_grid
 from umbracast.analysis.results.wording import format_others
 from umbracast.analysis.sun.point_results import SunPoints
 from umbracast.analysis.sun.proposals import Proposal
-from umbracast.analysis.sun.receivers import Receivers, RunFinder, raise_points
+from umbracast.analysis.sun.receivers import Receivers, RunFinder, raise_points, sees_sky_through_glass
 from umbracast.analysis.sun.sun_path import SunPath, TimeSampling
 from umbracast.analysis.sun.surface_results import SunFaces, SunMap
 from umbracast.analysis.sun.zone_results import SunZones, zone_statistics
@@ -175,6 +175,7 @@ class SunStudy:
         after = None
         rises: Floats = np.zeros(len(positions))
         if self._proposal:
+            self._proposal.check_heights(positions)
             rises = self._proposal.rises(positions) if on_ground else rises
             raised = positions + np.outer(rises, _UP)
             after = Receivers.at_given_points(self._proposal.after, raised, point_normals)
@@ -187,6 +188,7 @@ class SunStudy:
             hours_after = np.where(rises > 0, hours_after, np.minimum(hours_after, hours))
         sunless = np.flatnonzero(hours == 0)
         enclosed = sunless[enclosure.is_enclosed(self.scene, before.probes(self.scene, sunless))]
+        enclosed = enclosed[~sees_sky_through_glass(self.scene, before.probes(self.scene, enclosed))]
         if len(enclosed):
             first = f"'{names[enclosed[0]]}'" if names is not None else f"point {enclosed[0] + 1}"
             warn(f"{first} is inside a building or under the ground{format_others(len(enclosed))}")
@@ -395,8 +397,9 @@ class SunStudy:
             recounted = receivers.hours(self.path, cluster)
         after = before.copy()
         after[changed] = np.where(is_raised[changed], recounted, np.minimum(recounted, before[changed]))
-        sunless = np.flatnonzero(after == 0)
-        after[sunless[enclosure.is_enclosed(scene, probes[sunless])]] = np.nan
+        # The sun may reach the proposal's rooms through its windows.
+        doubtful = np.union1d(np.flatnonzero(after == 0), self._proposal.within_area(probes))
+        after[doubtful[enclosure.is_enclosed(scene, probes[doubtful])]] = np.nan
         return before, after
 
     def _assumptions(
@@ -414,7 +417,10 @@ class SunStudy:
 
     def _describe_proposal(self) -> str:
         assert self._proposal
-        return f"{_describe_geometry(self._proposal.nodes)}, {self._proposal.describe_size()}"
+        text = f"{_describe_geometry(self._proposal.nodes)}, {self._proposal.describe_size()}"
+        if drop := round(self._proposal.drop, 2):
+            text += f", with its elevation of {drop:g} m put at z = 0, since the scene has no elevations"
+        return text
 
 
 def _place_points(

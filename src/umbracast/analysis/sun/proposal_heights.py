@@ -1,0 +1,97 @@
+"""Relates the heights of a proposal, which may count from the sea, to those of the scene."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from umbracast.core.arrays import Floats
+from umbracast.errors import InputError
+from umbracast.placement import clamping
+from umbracast.placement.ground import find_ground
+from umbracast.scene.meshes.mesh import SceneNode
+from umbracast.scene.meshes.model import Model
+from umbracast.scene.scene import Scene
+
+_ABSOLUTE_DATUMS = ("sea", "ellipsoid")
+#: Metres. A building may miss a modelled ground by a storey, and an assumed one by far more.
+_MAX_MISFIT, _MAX_MISFIT_IF_ASSUMED = 3.0, 30.0
+#: The ground under a proposal is sampled on a lattice of this many points a side.
+_LATTICE_SIDE = 24
+
+
+class Levelled(NamedTuple):
+    """A scene with a proposal, in which what was there before has not moved."""
+
+    scene: Scene
+    #: The metres by which the proposal was lowered.
+    drop: float
+
+
+def add_proposal(scene: Scene, nodes: list[SceneNode]) -> Levelled:
+    """Return a new scene with the nodes.
+
+    Footprints that have nothing to stand on are at z = 0, and would be lifted to the base of a
+    georeferenced proposal. Instead, they stay, and a proposal with heights above the sea comes down to them.
+    """
+    level, drop = scene.ground_level, 0.0
+    has_elevations = scene.terrain or any(node.datum != "ground" for node in scene.all_of(SceneNode))
+    if level is None and not has_elevations and any(node.crs and node.datum != "ground" for node in nodes):
+        level = 0
+        if absolute := [node for node in nodes if node.datum in _ABSOLUTE_DATUMS]:
+            site = Scene(absolute, crs=scene.crs)
+            drop = float(find_ground(site).heights(site.bounds.mean(0)[None, :2], extrapolate=True)[0])
+            nodes = [_lowered(node, drop) if node in absolute else node for node in nodes]
+    return Levelled(Scene([*scene.items, *nodes], crs=scene.crs, ground_level=level), drop)
+
+
+def _lowered(node: SceneNode, drop: float) -> SceneNode:
+    lowered = copy.copy(node)
+    lowered.translation = node.translation - (0, 0, drop)
+    return lowered
+
+
+def check_meets_ground(scene: Scene, after: Scene) -> None:
+    """Raise InputError if the elevations that a proposed file gives leave it in the air, or sunk.
+
+    Project zero is often exported as an elevation, and vertical datums differ. A model that has been given
+    a height of its own is not judged.
+    """
+    boxes = after.layer_bounds()
+    models = [
+        model
+        for model in after.all_of(Model)[len(scene.all_of(Model)) :]
+        if model.datum in _ABSOLUTE_DATUMS and not model.translation[2] and model in boxes
+    ]
+    if not models:
+        return
+    # The files of one building, such as its structure and its roof, stand on each other.
+    corners = np.concatenate([boxes[model] for model in models])
+    xy, ground = lattice(corners.min(0)[:2], corners.max(0)[:2], _LATTICE_SIDE), find_ground(scene)
+    heights = ground.heights(xy)
+    if np.isnan(heights).all():
+        return
+    bottom = corners[:, 2].min()
+    levels = [
+        model.matrix[2] @ (0, 0, model.ground_level, 1) for model in models if model.ground_level is not None
+    ]
+    level = max(levels, default=bottom)
+    max_misfit = _MAX_MISFIT_IF_ASSUMED if ground.level is None and ground.is_assumed else _MAX_MISFIT
+    rise = np.nanmedian(heights) - level
+    if bottom > np.nanmax(np.fmax(heights, clamping.surface_heights(scene, xy, top=True))) + max_misfit:
+        fault = f"it hangs in the air, {-rise:.1f} m above the scene's ground"
+    elif levels and level < np.nanmin(heights) - max_misfit:
+        fault = f"its ground floor is {rise:.1f} m under the scene's ground"
+    else:
+        return
+    raise InputError(
+        f"at the elevation that '{models[0].name}' gives, {fault}. Stand it on the ground with `at=`, or "
+        f"propose a scene file whose [[model]] has its file and translation = [0, 0, {rise:.1f}], or any "
+        "other height that is right"
+    )
+
+
+def lattice(low: Floats, high: Floats, side: int) -> Floats:
+    """Return the centres (side², 2) of equal cells that fill a box, row by row."""
+    fractions = (np.mgrid[:side, :side].reshape(2, -1).T + 0.5) / side
+    return np.asarray(low + fractions * (high - low))
