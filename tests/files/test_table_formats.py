@@ -129,6 +129,34 @@ def test_opendocument(tmp_path):
         eyes(tmp_path / "a.ods")
 
 
+@pytest.mark.parametrize("strays", [["XFD1048576"], ["Z1048576"], ["XFD1", "A2000"], ["AB7", "A900000"]])
+def test_a_far_stray_value_is_refused_before_its_sheet_is_laid_out(tmp_path, monkeypatch, strays):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", a=[HEADER, *MASTS], b=[HEADER, *MASTS]))
+    for cell in strays:
+        book["a"][cell] = "x"
+        book["b"][cell].number_format = "0.0"  # A cell that is only formatted takes no room.
+    book.save(tmp_path / "a.xlsx")
+    assert len(eyes(tmp_path / "a.xlsx", layer="b")) == 2
+    monkeypatch.delattr(sheets, "_read_sheet")
+    with pytest.raises(uc.InputError, match="sheet 'a' is past the limit"):
+        eyes(tmp_path / "a.xlsx")
+
+
+def test_a_far_stray_value_in_opendocument_is_refused_before_it_is_opened(tmp_path, monkeypatch):
+    def with_last_cell(cell):
+        path = tmp_path / f"{len(cell)}.ods"
+        pyogrio.raw.write(path, None, [np.array([1.5]), np.array([2]), np.array([6])], HEADER[1:])
+        gap = b'<table:table-cell table:number-columns-repeated="1000"/>'
+        rows = b'<table:table-row table:number-rows-repeated="1000000">%b</table:table-row>' % gap
+        rows += b"<table:table-row>%b%b</table:table-row>" % (gap, cell)
+        return rewrite(path, b"</table:table>", rows + b"</table:table>")
+
+    assert eyes(with_last_cell(b"")) == [[1.5, 2, 6]]
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    with pytest.raises(uc.InputError, match="past the limit"):
+        eyes(with_last_cell(b'<table:table-cell office:value-type="float" office:value="1"/>'))
+
+
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS"])
 def test_limits(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(sheets, limit, 5)

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from umbracast.errors import InputError
 from umbracast.io.files import reporting_damage
+from umbracast.io.tables import sheet_extents
 
 #: The most bytes in a workbook, packed or unpacked.
 MAX_BYTES = 500_000_000
@@ -40,7 +41,7 @@ def read_sheets(file: Path, name: str | None) -> list[Sheet]:
 
     _check_size(file.stat().st_size)
     with _reporting_damage(), file.open("rb") as stream:
-        uncalculated = _inspect_archive(file) if zipfile.is_zipfile(file) else {}
+        uncalculated, oversized = _inspect_archive(file) if zipfile.is_zipfile(file) else ({}, {})
         # Given no file name, calamine goes by the contents, so an .xlsx that is called .xls opens too.
         book = calamine.CalamineWorkbook.from_filelike(stream)
         worksheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -48,12 +49,22 @@ def read_sheets(file: Path, name: str | None) -> list[Sheet]:
         if name and name not in names:
             raise InputError(f"it has no sheet called '{name}'; choose one with `layer=`: {', '.join(names)}")
         visible = [each.name for each in worksheets if each.visible == calamine.SheetVisibleEnum.Visible]
-        return [_read_sheet(book, each, uncalculated.get(each, [])) for each in ([name] if name else visible)]
+        chosen = [name] if name else visible
+        for each in chosen:
+            _check_cell_count(each, oversized.get(each, 0))
+        return [_read_sheet(book, each, uncalculated.get(each, [])) for each in chosen]
 
 
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"the workbook is past the limit of {MAX_BYTES // 10**6} MB; save the table as CSV")
+
+
+def _check_cell_count(name: str, count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(
+            f"sheet '{name}' is past the limit of {MAX_CELLS:,} cells; delete any value far from the table"
+        )
 
 
 @contextmanager
@@ -81,10 +92,7 @@ def _read_sheet(book: Any, name: str, uncalculated: list[tuple[int, int]]) -> Sh
     except MergedCellsNotSupported:
         sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
     height, width = (max(ends) + 1 for ends in zip(sheet.end or (0, 0), *uncalculated, strict=True))
-    if height * width > MAX_CELLS:
-        raise InputError(
-            f"sheet '{name}' is past the limit of {MAX_CELLS:,} cells; delete any value far from the table"
-        )
+    _check_cell_count(name, height * width)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     if uncalculated:
         rows = [row + [""] * (width - len(row)) for row in rows + [[]] * (height - len(rows))]
@@ -97,24 +105,36 @@ def _read_sheet(book: Any, name: str, uncalculated: list[tuple[int, int]]) -> Sh
     return Sheet(name, rows, merges)
 
 
-def _inspect_archive(file: Path) -> dict[str, list[tuple[int, int]]]:
-    """Looks for the cells that a spreadsheet program would fill, and that calamine reads as empty.
+def _inspect_archive(file: Path) -> tuple[dict[str, list[tuple[int, int]]], dict[str, int]]:
+    """Looks for cells that calamine would wrongly read as empty, and for sheets that it must not open.
 
-    Returns the (row, column) of each formula with no saved value, by the name of its sheet.
+    Returns, by the name of their sheet, the (row, column) of each formula with no saved value, and the
+    number of cells in each sheet that has too many.
     """
+    uncalculated, oversized = {}, {}
     with zipfile.ZipFile(file) as archive:
         _check_size(sum(member.file_size for member in archive.infolist()))
         members = archive.namelist()
-        if "content.xml" in members and _ROWS_SPANNED.search(archive.read("content.xml")):
-            raise InputError("it has cells that are merged across rows; unmerge them, or save it as .xlsx")
+        if "content.xml" in members:
+            _check_opendocument(archive.read("content.xml"))
         is_stale = "xl/workbook.xml" in members and _RECALCULATE.search(archive.read("xl/workbook.xml"))
         formula_end = _PLACEHOLDER_VALUE if is_stale else _NO_VALUE
-        return {
-            _sheet_name(archive, member): cells
-            for member in members
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member)
-            and (cells := list(_uncalculated_cells(archive.read(member), formula_end)))
-        }
+        for member in members:
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                xml = archive.read(member)
+                if cells := list(_uncalculated_cells(xml, formula_end)):
+                    uncalculated[_sheet_name(archive, member)] = cells
+                if (count := sheet_extents.count_excel_cells(xml, MAX_CELLS)) > MAX_CELLS:
+                    oversized[_sheet_name(archive, member)] = count
+    return uncalculated, oversized
+
+
+def _check_opendocument(xml: bytes) -> None:
+    """Calamine lays out all of this format's sheets as soon as it opens the file."""
+    if _ROWS_SPANNED.search(xml):
+        raise InputError("it has cells that are merged across rows; unmerge them, or save it as .xlsx")
+    for name, count in sheet_extents.count_opendocument_cells(xml):
+        _check_cell_count(name, count)
 
 
 def _uncalculated_cells(xml: bytes, formula_end: bytes) -> Iterator[tuple[int, int]]:
@@ -122,8 +142,7 @@ def _uncalculated_cells(xml: bytes, formula_end: bytes) -> Iterator[tuple[int, i
         tag = xml[xml.rfind(b"<c", 0, formula.start()) : formula.start()].partition(b">")[0]
         # The value of a formula of the type "str" may be an empty text.
         if b't="str"' not in tag and (reference := _CELL_REFERENCE.search(tag)):
-            column = sum((letter - 64) * 26**place for place, letter in enumerate(reference[1][::-1]))
-            yield int(reference[2]) - 1, column - 1
+            yield int(reference[2]) - 1, sheet_extents.column_number(reference[1]) - 1
 
 
 def _sheet_name(archive: zipfile.ZipFile, member: str) -> str:
