@@ -80,7 +80,16 @@ def main(task="--help", *arguments):
         return
     provide_driver()
     if task == "test":
-        run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments, cwd=ROOT)
+        run(
+            PYTHON,
+            "-m",
+            "pytest",
+            "--numprocesses=auto",
+            "--maxprocesses=4",
+            "--dist=loadfile",
+            *arguments,
+            cwd=ROOT,
+        )
     elif task == "pictures":
         run(PYTHON, ROOT / "docs" / "pictures.py")
     elif task == "bench":

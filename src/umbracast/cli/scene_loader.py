@@ -37,7 +37,7 @@ _LOAD_OPTIONS = {
         str, "CRS", "The coordinate reference system (CRS) of files that name none, such as EPSG:32632."
     ),
     "at": _LoadOption(
-        str, "LON,LAT[,Z]", "Put a model that has no CRS at this place. With no Z, it stands on the ground."
+        str, "LON,LAT[,Z]", "Put the models that have no place here. With no Z, they stand on the ground."
     ),
     "heading": _LoadOption(
         float, "DEGREES", "The direction of the y axis of a model that has no CRS, clockwise from north."
@@ -204,12 +204,19 @@ def with_scene_loader(command: Callable[..., None]) -> Callable[..., None]:
     """
 
     @functools.wraps(command)
-    def run(files: list[Path] | None, lonlat: bool, position_crs: str | None, **arguments: Any) -> None:
+    def run(
+        files: list[Path] | None,
+        lonlat: bool,
+        position_crs: str | None,
+        no_map_origin: bool,
+        **arguments: Any,
+    ) -> None:
         if lonlat and position_crs:
             raise InputError(
                 "--lonlat and --position-crs both give the positions' CRS; give only one of them"
             )
         options = {name: arguments.pop(name) for name in _LOAD_OPTIONS}
+        options["map_origin"] = False if no_map_origin else None
         command(SceneLoader(files or [], options, "EPSG:4326" if lonlat else position_crs), **arguments)
 
     files = typer.Argument(metavar="FILE...", help=_FILES_HELP, show_default=False)
@@ -224,6 +231,10 @@ def with_scene_loader(command: Callable[..., None]) -> Callable[..., None]:
     for name, spec in _LOAD_OPTIONS.items():
         flag = f"--{name.replace('_', '-')}"
         parameters.append(_parameter(name, spec.type | None, option(spec.metavar, spec.help, flag)))
+    no_map_origin = switch(
+        "--no-map-origin", "Keep a photogrammetry mesh's own coordinates, whatever its metadata says."
+    )
+    parameters.append(_parameter("no_map_origin", bool, no_map_origin, default=False))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -12,7 +12,8 @@ from umbracast.io.axes.plain_model import Convention, PlainModel, follow_compani
 from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.city.cityjson import has_land
 from umbracast.io.geo.vector.buildings.part_files import replace_by_part_files
-from umbracast.io.models.formats import detect_format, load_model
+from umbracast.io.models.formats import detect_format
+from umbracast.io.models.mixing import load_models
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.scene_file.reader import read_scene
 from umbracast.io.units import as_up_axis
@@ -49,7 +50,8 @@ def load(path: Paths, *, ground_level: float | None = None, **options: Any) -> S
         The keywords of `load_model` and `load_terrain`. Each goes to those of the files that take it,
         and one that no file takes is an error. A value of None is ignored. The names in `clear`,
         `opaque`, `ground` and `not_ground` apply to whichever of the files have them. A scene file takes
-        no other options, because it holds its own.
+        no other options, because it holds its own. `at` and `heading` go to the models that have no place
+        of their own, and move the others only if there is no such model.
 
     Returns
     -------
@@ -135,9 +137,8 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         scene.add(load_terrain(rasters, **options_for(rasters[0])))
     if scene.terrain and "crop" in options:
         options = {"crop_crs": scene.terrain.crs} | options  # One rectangle serves the terrain and tilesets.
-    for file in accepted:
-        if file not in rasters:
-            scene.add(load_model(file, **options_for(file)))
+    for model in load_models({file: options_for(file) for file in accepted if file not in rasters}):
+        scene.add(model)
     follow_companions(scene.all_of(PlainModel))
     replace_by_part_files(scene)
     if "crs" in options and all(getattr(item, "crs", None) != as_crs(options["crs"]) for item in scene.items):
