@@ -69,6 +69,8 @@ def test_footprints_do_not_climb_onto_a_storey_that_is_proposed_for_them():
 def test_an_elevation_that_misses_the_terrain_is_refused_with_the_move_that_mends_it(rise, fault):
     with pytest.raises(uc.InputError, match=rf"{fault}.*translation = \[0, 0, {rise}.0\]"):
         uc.SunStudy(land(100), DAY, proposed=block(100 - rise))
+    with pytest.raises(uc.InputError, match=fault):
+        uc.SunStudy(uc.Scene([block(100 - rise), *land(100).items]), DAY)
     study = uc.SunStudy(land(100), DAY, proposed=block(100 - rise, translation=(0, 0, rise)), **NOON)
     assert (study.at_points(EITHER_SIDE).loss > 0).tolist() == [True, False]
 

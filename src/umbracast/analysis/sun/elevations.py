@@ -1,4 +1,4 @@
-"""Relates the heights of a proposal, which may count from the sea, to those of the scene."""
+"""Relates the heights of a building, which may count from the sea, to those of the scene around it."""
 
 import copy
 from typing import NamedTuple
@@ -51,17 +51,25 @@ def _lowered(node: SceneNode, drop: float) -> SceneNode:
     return lowered
 
 
+def check_meets_terrain(scene: Scene) -> None:
+    """As `check_meets_ground`, for the models of single buildings that a scene has on its terrain."""
+    if scene.terrain and (models := [each for each in scene.all_of(Model) if each.ground_level is not None]):
+        rest = [item for item in scene.items if item not in models]
+        check_meets_ground(Scene(rest, crs=scene.crs), scene)
+
+
 def check_meets_ground(scene: Scene, after: Scene) -> None:
-    """Raise InputError if the elevations that a proposed file gives leave it in the air, or sunk.
+    """Raise InputError if the elevations of the files that `after` adds leave them in the air, or sunk.
 
     Project zero is often exported as an elevation, and vertical datums differ. A model that has been given
     a height of its own is not judged.
     """
-    boxes = after.layer_bounds()
+    boxes, existing = after.layer_bounds(), scene.all_of(Model)
     models = [
         model
-        for model in after.all_of(Model)[len(scene.all_of(Model)) :]
-        if model.datum in _ABSOLUTE_DATUMS and not model.translation[2] and model in boxes
+        for model in after.all_of(Model)
+        if model in boxes and model not in existing
+        if model.datum in _ABSOLUTE_DATUMS and not model.translation[2]
     ]
     if not models:
         return
@@ -71,7 +79,7 @@ def check_meets_ground(scene: Scene, after: Scene) -> None:
     heights = ground.heights(xy)
     if np.isnan(heights).all():
         return
-    bottom = corners[:, 2].min()
+    bottom, top = corners[:, 2].min(), corners[:, 2].max()
     levels = [
         model.matrix[2] @ (0, 0, model.ground_level, 1) for model in models if model.ground_level is not None
     ]
@@ -80,13 +88,14 @@ def check_meets_ground(scene: Scene, after: Scene) -> None:
     rise = np.nanmedian(heights) - level
     if bottom > np.nanmax(np.fmax(heights, clamping.surface_heights(scene, xy, top=True))) + max_misfit:
         fault = f"it hangs in the air, {-rise:.1f} m above the scene's ground"
-    elif levels and level < np.nanmin(heights) - max_misfit:
+    # The level that a file gives may be a basement's, so most of the building must be under the ground.
+    elif levels and np.nanmin(heights) - level > max(max_misfit, (top - level) / 2):
         fault = f"its ground floor is {rise:.1f} m under the scene's ground"
     else:
         return
     raise InputError(
         f"at the elevation that '{models[0].name}' gives, {fault}. Stand it on the ground with `at=`, or "
-        f"propose a scene file whose [[model]] has its file and translation = [0, 0, {rise:.1f}], or any "
+        f"load a scene file whose [[model]] has its file and translation = [0, 0, {rise:.1f}], or any "
         "other height that is right"
     )
 
