@@ -8,9 +8,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from umbracast.errors import InputError, UmbracastError, about
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -54,6 +58,9 @@ def reading(path: PathLike) -> Iterator[Path]:
     with about(file):
         try:
             is_geodatabase = file.suffix.lower() == ".gdb" and file.is_dir()  # That format is a folder.
+            if file.is_dir() and not is_geodatabase:
+                wanted = "its tileset.json" if (file / "tileset.json").is_file() else "the files in it"
+                raise InputError(f"this is a folder; name {wanted}")
             if not (file.is_file() or is_geodatabase):
                 raise InputError("this is not a file" if file.exists() else "no such file")
             if not (file.stat().st_size or is_geodatabase):
@@ -62,6 +69,22 @@ def reading(path: PathLike) -> Iterator[Path]:
             yield file
         except OSError as error:
             raise InputError(error.strerror or str(error)) from error
+
+
+def check_size(size: int, limit: float, advice: str) -> None:
+    """Raises InputError, with the advice, if a file has more bytes than `limit`."""
+    if size > limit:
+        unit, name = (1e9, "GB") if limit >= 1e9 else (1e6, "MB")
+        raise InputError(f"{size / unit:,.1f} {name} is past the limit of {limit / unit:g} {name}; {advice}")
+
+
+def zipped_files(archive: "ZipFile", suffix: str = "") -> list["ZipInfo"]:
+    """The archive's files whose names end in a lower-case `suffix`, without the copies that macOS adds."""
+    return [
+        member
+        for member in archive.infolist()
+        if member.filename.lower().endswith(suffix) and not (member.is_dir() or "__MACOSX" in member.filename)
+    ]
 
 
 @contextmanager

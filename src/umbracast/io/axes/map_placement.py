@@ -15,6 +15,7 @@ from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
+from umbracast.io.crs_names import find_codes, is_in_area_of_use
 
 Point = tuple[float, float, float]
 
@@ -217,12 +218,12 @@ def _datum(box: Floats, *, has_height: bool) -> tuple[str | None, str]:
 def _named_crs(names: Sequence[str]) -> str | None:
     """The first projected CRS that is named by a code, by WKT or by its exact name."""
     for name in map(str.strip, names):
-        code = re.search(r"(EPSG|ESRI)\W*(?:0\W+)?(\d{4,6})|^(\d{4,5})$", name, re.IGNORECASE)
+        code = next(iter(find_codes(f"EPSG:{name}" if name.isdigit() else name)), None)
         is_wkt = re.match(r"[A-Z_]+\s*\[", name)
         if not (code or is_wkt or re.fullmatch(r"[\w ()+-]+ / [\w ()/.'-]+", name)):
             continue
         try:
-            crs = geodesy.as_crs(f"{code[1] or 'EPSG'}:{code[2] or code[3]}" if code and not is_wkt else name)
+            crs = geodesy.as_crs(code.partition("+")[0] if code and not is_wkt else name)
         except InputError:
             continue
         # PROJ takes a name that it does not know for the one that is most like it.
@@ -317,21 +318,9 @@ def _on_unknown_grid(conversion: MapConversion, unit: float) -> Placement:
 
 def _first_within_area(matrices: list[Floats], point: Floats, crs: str) -> Floats | None:
     """The first of the matrices that takes the point to where the CRS is used."""
-    import pyproj
-
-    area = pyproj.CRS(crs).area_of_use
-    west, south, east, north = area.bounds if area else (-180, -90, 180, 90)
-    half_width = ((east - west) % 360 or 360) / 2
     for margin in _AREA_MARGINS:
         for matrix in matrices:
             position = vecmath.transform_points(matrix, point[None])[0]
-            if not np.abs(position).max() < _MAX_GRID_COORDINATE:
-                continue
-            try:
-                longitude, latitude, _ = geodesy.reproject(position, crs, geodesy.LONLAT)
-            except InputError:
-                continue
-            offset = (longitude - west - half_width + 180) % 360 - 180
-            if abs(offset) < half_width + margin and south - margin < latitude < north + margin:
+            if np.abs(position).max() < _MAX_GRID_COORDINATE and is_in_area_of_use(position, crs, margin):
                 return matrix
     return None

@@ -15,7 +15,7 @@ from umbracast.io.axes import plain_model
 from umbracast.io.axes.headers import Header
 from umbracast.io.axes.map_placement import Georeference, MapConversion, heading_of_y_axis, place
 from umbracast.io.axes.plain_model import Convention, PlainModel
-from umbracast.io.files import reporting_damage
+from umbracast.io.files import check_size, reporting_damage
 from umbracast.io.models.batching import Copies, batched
 from umbracast.io.models.dxf_blocks import DAMAGED, EXTERNAL, HIDDEN, Drawing
 from umbracast.io.units import METRES_PER_UNIT, metres_in
@@ -62,10 +62,7 @@ def read_dxf(
     heading: float | None,
 ) -> PlainModel:
     """Reads a text or binary DXF file's model space, with z up and in metres, and puts it on the map."""
-    if (size := file.stat().st_size) > MAX_BYTES:
-        raise InputError(
-            f"{size / 1e9:.1f} GB of DXF is past the limit of {MAX_BYTES / 1e9:g} GB; export it as GLB or PLY"
-        )
+    check_size(file.stat().st_size, MAX_BYTES, "export it as GLB or PLY")
     with reporting_damage("DXF file"), np.errstate(over="ignore", invalid="ignore"):
         document = ezdxf.readfile(file, errors="replace")
         drawing = Drawing(document)

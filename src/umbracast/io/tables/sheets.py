@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from umbracast.errors import InputError
-from umbracast.io.files import reporting_damage
+from umbracast.io.files import check_size, reporting_damage
 from umbracast.io.tables import sheet_extents
 
 #: The most bytes in a workbook, packed or unpacked.
@@ -56,8 +56,7 @@ def read_sheets(file: Path, name: str | None) -> list[Sheet]:
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"the workbook is past the limit of {MAX_BYTES // 10**6} MB; save the table as CSV")
+    check_size(size, MAX_BYTES, "save the table as CSV")
 
 
 def _check_cell_count(name: str, count: int) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
-from umbracast.io.files import reporting_damage
+from umbracast.io.files import check_size, reporting_damage
 from umbracast.io.geo.city.categories import OPENING_TYPES, is_space
 from umbracast.io.geo.city.city import NONE, City, Placements
 from umbracast.io.geo.city.gml.appearance import SURFACE_DATA_NAMES, GmlAppearance
@@ -31,7 +31,7 @@ from umbracast.io.geo.city.gml.text import (
 )
 from umbracast.io.geo.city.lod import as_lod, choose_levels
 from umbracast.io.geo.city.meshing.builder import build_model
-from umbracast.io.geo.city.parsing import check_size, pausing_collection
+from umbracast.io.geo.city.parsing import pausing_collection
 from umbracast.io.geo.city.reference_systems import crs_from_name
 from umbracast.scene.meshes.model import Model
 
@@ -69,7 +69,7 @@ def read_citygml(file: Path, lod: float | None = None, crs: object = None) -> Mo
     `crs` serves a file that names none.
     """
     lod = as_lod(lod)
-    check_size(file, MAX_FILE_SIZE)
+    check_size(file.stat().st_size, MAX_FILE_SIZE, "split it into tiles")
     parser = _Parser(file)
     with reporting_damage("CityGML"), pausing_collection(), file.open("rb") as stream:
         parser.read(stream)

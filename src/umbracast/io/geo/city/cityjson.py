@@ -13,14 +13,14 @@ import numpy as np
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
-from umbracast.io.files import reporting_damage
+from umbracast.io.files import check_size, reporting_damage
 from umbracast.io.geo.city.appearance import is_visual, surface_material
 from umbracast.io.geo.city.categories import LAND_CATEGORIES, OPENING_TYPES
 from umbracast.io.geo.city.city import NONE, City, Placements, Polygons, SurfaceTexture
 from umbracast.io.geo.city.json_values import MALFORMED, Json, as_dict, as_list, as_numbers, as_rows, flatten
 from umbracast.io.geo.city.lod import as_lod, choose_levels
 from umbracast.io.geo.city.meshing.builder import build_model
-from umbracast.io.geo.city.parsing import check_size, pausing_collection
+from umbracast.io.geo.city.parsing import pausing_collection
 from umbracast.scene.meshes.mesh import Mesh, check_triangle_count
 from umbracast.scene.meshes.model import Model
 
@@ -35,7 +35,7 @@ def read_cityjson(file: Path, lod: float | None = None, crs: object = None) -> M
     `crs` serves a file that names none.
     """
     lod = as_lod(lod)
-    check_size(file, MAX_FILE_SIZE)
+    check_size(file.stat().st_size, MAX_FILE_SIZE, "split it into tiles")
     with reporting_damage("CityJSON"), pausing_collection():
         city, polygons, placements = _parse(file, lod)
     return build_model(file, city, polygons, placements, crs)

@@ -1,13 +1,12 @@
 """Finds the CRS that a city model names, and which of its first two coordinates runs east."""
 
-import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from umbracast.core.arrays import Floats
-from umbracast.errors import InputError
 from umbracast.geo import geodesy
+from umbracast.io.crs_names import find_codes, is_in_area_of_use
 
 #: The EPSG codes of the names that Germany's surveying authorities (AdV) and swisstopo use.
 _NATIONAL_NAMES = {
@@ -24,8 +23,6 @@ _NATIONAL_NAMES = {
     "CH1903+": 2056,
     "CH1903": 21781,
 }
-#: An authority and a code, with any version between them, in a URN, a URL or a short name.
-_CODE = re.compile(r"\b(EPSG|ESRI|IGNF)(?:\.XML#|[:/](?:[\d.]*[:/])?)(\w+(?:\+\d+)?)")
 #: German UTM eastings may start with their zone's number, which makes them those of another CRS.
 _WITH_ZONE_PREFIX = {("EPSG:25831", 31): 5649, ("EPSG:25832", 32): 4647, ("EPSG:25833", 33): 5650}
 #: Degrees. Data may lie this far outside the area that its CRS is meant for.
@@ -52,7 +49,7 @@ def crs_from_name(name: str) -> str | None:
     if "[" in name or name.startswith("+proj="):
         candidates = [name]
     else:
-        codes = [":".join(match) for match in _CODE.findall(upper)]
+        codes = find_codes(name)
         # A height system that is unknown costs only itself.
         candidates = ["+".join(codes[:2]), codes[0].partition("+")[0]] if codes else []
         candidates += [f"EPSG:{code}" for known, code in _NATIONAL_NAMES.items() if known in upper]
@@ -86,7 +83,7 @@ def find_axes(crs: str, center: Floats, triangles: Floats, *, is_x_first_by_defa
     # Faces point outwards on the Earth, so they point inwards in axes that are its mirror image.
     is_mirrored = _signed_volume(triangles) < 0
     orders = center, center[::-1]
-    fits = [_is_in_area(parsed, crs, point) for point in orders]
+    fits = [is_in_area_of_use(point, crs, _AREA_MARGIN) for point in orders]
     if fits[0] != fits[1]:
         return Axes(fits[1], fits[1] and not is_mirrored)
     if not parsed.is_geographic:
@@ -106,23 +103,6 @@ def _signed_volume(triangles: Floats) -> float:
     u, v = (triangles[:, 1:, :2] - triangles[:, :1, :2]).transpose(1, 2, 0)
     heights = triangles[..., 2].mean(1)
     return float((u[0] * v[1] - u[1] * v[0]) @ (heights - heights.min()))
-
-
-def _is_in_area(parsed: Any, crs: str, point: Floats) -> bool:
-    """Whether a point, with x first, lies where the CRS is used."""
-    import pyproj
-
-    horizontal = geodesy.as_crs(crs)
-    try:
-        longitude, latitude = geodesy.reproject(point, horizontal, geodesy.LONLAT)
-    except InputError:
-        return False
-    area = parsed.area_of_use or pyproj.CRS(horizontal).area_of_use
-    west, south, east, north = area.bounds if area else (-180, -90, 180, 90)
-    width = (east - west) % 360 or 360
-    is_within_longitudes = (longitude - west + _AREA_MARGIN) % 360 <= width + 2 * _AREA_MARGIN
-    is_within_latitudes = max(south - _AREA_MARGIN, -90) <= latitude <= min(north + _AREA_MARGIN, 90)
-    return bool(is_within_longitudes and is_within_latitudes)
 
 
 def _seems_latitude_first(center: Floats, triangles: Floats) -> bool:

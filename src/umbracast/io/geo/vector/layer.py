@@ -11,6 +11,7 @@ from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError
 from umbracast.geo import geodesy
+from umbracast.io import files
 from umbracast.io.geo.vector import shapes
 from umbracast.scene.scene import Scene
 
@@ -102,10 +103,7 @@ def check_feature_count(count: int) -> None:
 
 def check_size(size: int, ratio: float = 1) -> None:
     """Raises InputError if there are too many bytes to parse or unpack. `ratio` is their compression."""
-    if size > (limit := MAX_BYTES / ratio):
-        raise InputError(
-            f"{size / 1e6:,.0f} MB is past the limit of {limit / 1e6:,.0f} MB; export a smaller area"
-        )
+    files.check_size(size, MAX_BYTES / ratio, "export a smaller area")
 
 
 def read_whole(file: Path) -> bytes:

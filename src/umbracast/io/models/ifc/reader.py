@@ -11,7 +11,7 @@ from pathlib import Path
 from umbracast.errors import InputError, warn
 from umbracast.io.axes.map_placement import place
 from umbracast.io.axes.plain_model import bounds_of, transform_meshes
-from umbracast.io.files import reporting_damage
+from umbracast.io.files import check_size, reporting_damage, zipped_files
 from umbracast.io.models.ifc import worker
 from umbracast.io.models.ifc.meshes import build_meshes
 from umbracast.io.models.ifc.records import Element, Failure, Occurrence, Project, Shape, Summary
@@ -64,10 +64,7 @@ def read_ifc(
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{size / 1e9:.1f} GB of IFC is past the limit of {MAX_BYTES / 1e9:g} GB; export less of it"
-        )
+    check_size(size, MAX_BYTES, "export less of it")
 
 
 @contextmanager
@@ -80,8 +77,7 @@ def _unzipped(file: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "model.ifc")
         with reporting_damage("zip file"), zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if each.filename.lower().endswith(".ifc")]
-            members = [each for each in members if not each.filename.startswith("__MACOSX/")]
+            members = zipped_files(archive, ".ifc")
             if len(members) != 1:
                 raise InputError(f"it should hold one .ifc file, and holds {len(members)}")
             _check_size(members[0].file_size)

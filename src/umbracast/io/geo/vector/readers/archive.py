@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from umbracast.errors import InputError, about
+from umbracast.io.files import zipped_files
 from umbracast.io.geo.vector.features import VECTOR_SUFFIXES, read_features
 from umbracast.io.geo.vector.layer import Features, Shape, check_size, choose_layers, join
 
@@ -32,11 +33,9 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
 def _datasets(archive: zipfile.ZipFile, shape: Shape) -> list[PurePosixPath]:
     """Lists the vector files and geodatabases that may hold the shape."""
     paths = []
-    for member in archive.infolist():
+    for member in zipped_files(archive):
         path = _path_of(member)
         suffix = path.suffix.lower()
-        if "__MACOSX" in path.parts or member.is_dir():
-            continue
         if suffix == ".gdbtable":
             paths.append(path.parent)
         elif suffix == ".shp":
@@ -56,7 +55,7 @@ def _read_dataset(
     archive: zipfile.ZipFile, dataset: PurePosixPath, layer: str | None, only: Shape | None
 ) -> Features:
     """Unpacks a geodatabase's files, or a file and those of the same stem, and reads them."""
-    paths = {member: _path_of(member) for member in archive.infolist() if not member.is_dir()}
+    paths = {member: _path_of(member) for member in zipped_files(archive)}
     is_folder = any(path.parent == dataset for path in paths.values())
     names = {
         member: f"layer.gdb/{path.name}" if is_folder else f"layer{path.suffix.lower()}"

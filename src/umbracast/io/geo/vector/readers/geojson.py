@@ -18,6 +18,7 @@ import shapely
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
 from umbracast.geo import geodesy
+from umbracast.io.crs_names import find_codes
 from umbracast.io.geo.vector import shapes
 from umbracast.io.geo.vector.layer import (
     Features,
@@ -41,10 +42,6 @@ _POSITION_DEPTHS = {
 _GEOMETRY_TYPES = (*_POSITION_DEPTHS, "GeometryCollection")
 _TYPES = {name.lower(): name for name in ("FeatureCollection", "Feature", *_GEOMETRY_TYPES)}
 _MEMBERS = frozenset(["type", "features", "geometry", "geometries", "coordinates", "properties", "crs"])
-#: An authority and a code, as in EPSG:4326, urn:ogc:def:crs:EPSG:6.6:4326, …/EPSG/0/4326 or …/epsg.xml#4326.
-_CRS_CODE = re.compile(
-    r"\b(epsg|esri)(?:\.xml#|\.io/|:[\d.]*:|/[\d.]+/(?=\d)|[:/ ])\s*(\d{4,6})\b", re.IGNORECASE
-)
 #: The start of the next text in a sequence. RFC 8142 puts a record separator before each.
 _NEXT_TEXT = re.compile(r"[^\s\x1e]")
 
@@ -153,7 +150,7 @@ def _pop_crs(document: dict[str, Any], file: Path) -> str | None:
         values = (properties.get(key) for key in ("name", "urn", "href", "url"))
         member = next(filter(None, values), f"{member.get('type')}:{properties.get('code')}")
     name = str(member).strip()
-    codes = [f"{authority.upper()}:{code}" for authority, code in _CRS_CODE.findall(name)]
+    codes = find_codes(name)
     if re.search(r"(CRS:?|^WGS ?)84h?$", name, re.IGNORECASE):
         return geodesy.LONLAT
     if "://" in name and "[" not in name and not codes and "opengis.net/def/" not in name:

@@ -17,6 +17,7 @@ import shapely
 from umbracast.core.arrays import Floats
 from umbracast.errors import InputError, about, warn
 from umbracast.geo import geodesy
+from umbracast.io.files import zipped_files
 from umbracast.io.geo.vector import shapes
 from umbracast.io.geo.vector.layer import (
     Features,
@@ -122,11 +123,7 @@ def _documents(file: Path) -> Iterator[bytes]:
         yield read_whole(file)
         return
     with zipfile.ZipFile(file) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith(".kml") and "__MACOSX" not in member.filename
-        ]
+        members = zipped_files(archive, ".kml")
         check_size(sum(member.file_size for member in members))
         yield from map(archive.read, members)
 
