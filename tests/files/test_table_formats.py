@@ -121,6 +121,36 @@ def test_a_cell_that_is_no_plain_number_is_named(tmp_path, cell, message):
         eyes(workbook(tmp_path / "a.xlsx", a=[HEADER, MASTS[1], ["a", 1, 2, cell]]))
 
 
+@pytest.mark.parametrize(
+    ("longitude", "latitude", "expected"),
+    [
+        ("6°7'30\"E", "49°37'48.6\"N", (6.125, 49.63016667)),
+        ("W 0° 7,5'", "33.25° s", (-0.125, -33.25)),
+        ("-0°30\u2032", "1.234N", (-0.5, 1.234)),
+    ],
+)
+def test_degrees_with_minutes_or_a_hemisphere(tmp_path, longitude, latitude, expected):
+    (observer,) = uc.load_observers(workbook(tmp_path / "a.xlsx", a=[["Lon", "Lat"], [longitude, latitude]]))
+    assert observer.position == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("longitude", ["49°37'N", "-6°7'W", "6°75'E"])
+def test_a_longitude_that_contradicts_itself_is_refused(tmp_path, longitude):
+    with pytest.raises(uc.InputError, match="row 2: longitude"):
+        eyes(workbook(tmp_path / "a.xlsx", a=[["Lon", "Lat"], [longitude, 5]]))
+
+
+@pytest.mark.parametrize("titles", [("POINT_X", "POINT_Y"), ("xcoord", "ycoord"), ("Rechtswert", "Hochwert")])
+def test_the_titles_that_gis_tools_give_coordinates(tmp_path, titles):
+    assert eyes(workbook(tmp_path / "a.xlsx", a=[[*titles, "height"], [1, 2, 3]])) == [[1, 2, 3]]
+
+
+def test_waypoints_from_a_receiver_stand_on_the_ground(tmp_path):
+    fix = "<ele>288.4</ele><time>2026-05-01T10:00:00Z</time><name>Hide</name><sat>7</sat><hdop>1.2</hdop>"
+    (tmp_path / "a.gpx").write_text(f'<gpx version="1.1"><wpt lat="51" lon="9">{fix}</wpt></gpx>')
+    assert eyes(tmp_path / "a.gpx") == [[9, 51, None]]
+
+
 def test_opendocument(tmp_path):
     pyogrio.raw.write(tmp_path / "a.ods", None, [np.array([1.5]), np.array([2]), np.array([6])], HEADER[1:])
     assert eyes(tmp_path / "a.ods") == [[1.5, 2, 6]]

@@ -1,4 +1,6 @@
-"""`at` is for the models that have no place, when they are loaded with some that have."""
+"""Files that have a place on the map, loaded with some that have none."""
+
+import json
 
 import ezdxf
 import numpy as np
@@ -63,3 +65,33 @@ def test_all_are_moved_if_all_have_a_place(tmp_path):
 def test_a_flag_keeps_a_scan_off_the_map(tmp_path, command):
     done = command("info", obj(tmp_path / "scan", placed=True), "--no-map-origin", "--up", "z")
     assert "(-2, -2, 0) to (2, 2, 0)" in done.stdout and UTM not in done.stdout
+
+
+def test_a_terrain_with_no_crs_beside_degrees_asks_for_one(tmp_path):
+    (tmp_path / "dem.asc").write_text(
+        "ncols 2\nnrows 2\nxllcorner 499900\nyllcorner 5399900\ncellsize 100\n7 7\n7 7\n"
+    )
+    ring = (AT + SQUARE[[0, 1, 2, 0], :2] / 1e5).tolist()
+    geometry = {"type": "Polygon", "coordinates": [ring]}
+    feature = {"type": "Feature", "properties": {"height": 5}, "geometry": geometry}
+    (tmp_path / "a.geojson").write_text(json.dumps(feature))
+    files = tmp_path / "dem.asc", tmp_path / "a.geojson"
+    with pytest.raises(uc.InputError, match=r"'dem' names no CRS.*give `crs=`"):
+        uc.load(files)
+    scene = uc.load(files, crs=UTM)
+    np.testing.assert_allclose(middles(scene), [ORIGIN, THERE], 0, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "given", "advice"),
+    [
+        ("tiles/tileset.json", "{}", "tiles", "name its tileset.json"),
+        ("metadata.xml", "<ModelMetadata></ModelMetadata>", "metadata.xml", "load the OBJ or PLY"),
+        ("a.json", '{"version": 0.6, "generator": "Overpass API"}', "a.json", "export it as GeoJSON"),
+    ],
+)
+def test_the_wrong_file_of_an_export_says_which_to_give(tmp_path, name, text, given, advice):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(uc.InputError, match=advice):
+        uc.load(tmp_path / given)

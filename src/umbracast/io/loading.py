@@ -7,7 +7,7 @@ from typing import Any
 from umbracast.core import validate
 from umbracast.errors import InputError, about, warn
 from umbracast.geo.enu import EnuFrame
-from umbracast.geo.geodesy import as_crs, crs_name
+from umbracast.geo.geodesy import as_crs, crs_name, is_geographic
 from umbracast.io.axes.plain_model import Convention, PlainModel, follow_companions
 from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.city.cityjson import has_land
@@ -145,9 +145,17 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         warn(f"{file_names}: the CRS given is not used, since it is for files that name none")
     scene.ground = not rasters and not has_land(scene.meshes) and not _has_own_site(scene)
     with about(file_names):
+        _check_terrain_has_crs(scene)
         EnuFrame(scene)  # Building the frame raises if the layers do not fit together.
         scene.camera = framing.frame_largest_building(scene)
     return scene
+
+
+def _check_terrain_has_crs(scene: Scene) -> None:
+    """A terrain with no CRS takes that of the other files, which it cannot be in if that is in degrees."""
+    terrain = scene.terrain
+    if terrain and not terrain.crs and is_geographic(scene.crs) and abs(terrain.bounds[:, 1]).max() > 90:
+        raise InputError(f"'{terrain.name}' names no CRS, and is not in degrees as the rest is; give `crs=`")
 
 
 def _has_own_site(scene: Scene) -> bool:

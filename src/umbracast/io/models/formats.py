@@ -88,7 +88,8 @@ class Format(NamedTuple):
         axes = {name: options[name] for name in ("up", "units") if self.convention and name not in keywords}
         model = self.read(file, **{name: value for name, value in options.items() if name not in axes})
         if not model.meshes:
-            raise InputError(f"there are no triangles in this {self.name} file")
+            advice = "; if it is a point cloud, export it as LAS or LAZ, or mesh it" * (self.name == "PLY")
+            raise InputError(f"there are no triangles in this {self.name} file{advice}")
         if self.convention and axes:
             note = model.note
             model = plain_model.convert(list(model.meshes), file, self.convention, has_crs=has_crs, **axes)
@@ -172,6 +173,8 @@ def detect_format(file: Path) -> Format | None:
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
         if signature := re.search(b"|".join(_JSON_SIGNATURES), text):
             return _JSON_SIGNATURES[signature[0]]
+        if re.search(rb'"generator":\s*"Overpass', text[:1000]):
+            raise InputError("Overpass's JSON is not read; export it as GeoJSON, or query with [out:xml]")
     raise InputError("this is not CityJSON, GeoJSON or a 3D Tiles tileset")
 
 

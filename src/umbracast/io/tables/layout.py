@@ -12,7 +12,7 @@ from umbracast.io.tables.titles import Columns, TitleMatcher, is_unit
 
 #: How many rows are searched for the header, which may follow a title or notes.
 MAX_HEADER_ROW = 50
-NO_HEADER = "no header names the columns x and y, or longitude and latitude"
+NO_HEADER = "no header names the columns x and y, or longitude and latitude; give them those titles"
 _TOTAL_LABEL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 #: The mark of a record that has another delimiter than its table, and so seems to be one cell.
 _DELIMITED_NUMBER = re.compile(r"[;,\t|][-+]?\d")

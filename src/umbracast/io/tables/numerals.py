@@ -31,6 +31,18 @@ _DECORATION = re.compile(
 )
 #: A number that is followed by a unit, such as "12 ft" or "30°".
 _WITH_UNIT = re.compile(r"(?P<digits>.*\d[.,]?)\s*(?P<unit>[^\W\d_]+|[°%'\u2032])")
+#: Degrees, and perhaps minutes and seconds, such as 49°37'45.2" or 49° 37,75'.
+_SEXAGESIMAL = re.compile(
+    r"""
+    (\d+(?:[.,]\d+)?) \s*[°º]?\s*
+    (?: (?<=[°º\s]) ([0-5]?\d(?:[.,]\d+)?) \s*['\u2019\u2032]\s*
+        (?: ([0-5]?\d(?:[.,]\d+)?) \s*(?:["\u201d\u2033]|'') )?
+    )?
+    """,
+    re.VERBOSE,
+)
+#: The letters of the positive hemisphere and of the negative one.
+_HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 _COMPASS_POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 
 
@@ -54,6 +66,21 @@ def parse_compass_point(text: str) -> float | None:
     """Returns the azimuth, in degrees, of a point such as "NE" or "south-west", and None for other text."""
     initials = re.sub(r"(?<=[NS])(OR|OU)TH|(?<=[EW])[AE]ST|[- ]", "", text.upper())
     return 22.5 * _COMPASS_POINTS.index(initials) if initials in _COMPASS_POINTS else None
+
+
+def parse_coordinate(text: str, name: str) -> float | None:
+    """Returns a "latitude" or a "longitude" that has minutes or a hemisphere, and None for anything else."""
+    if name not in _HEMISPHERES:
+        return None
+    sides = f"[{_HEMISPHERES[name]}]"
+    parts = re.fullmatch(rf"({sides}|[-+]?)\s*(.*?)\s*({sides}?)", text.upper().replace("−", "-"), re.DOTALL)
+    if not parts or (parts[1] and parts[3]) or not (angle := _SEXAGESIMAL.fullmatch(parts[2])):
+        return None
+    side = parts[1] or parts[3]
+    if not (side.isalpha() or angle[2]):
+        return None
+    degrees = sum(float(part.replace(",", ".")) / 60**place for place, part in enumerate(angle.groups("0")))
+    return -degrees if side in ("-", _HEMISPHERES[name][1]) else degrees
 
 
 def find_decimal_marks(texts: Iterable[str]) -> set[str]:

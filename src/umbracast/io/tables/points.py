@@ -22,8 +22,8 @@ def height_titles(*titles: str) -> list[str]:
 
 _SEA_LEVEL_ENDINGS = "", "_asl", "_amsl", "_msl", "_aod", "_above_sea_level"
 POSITION_COLUMNS = {
-    "x": Column(COORDINATE, ["easting", "east"]),
-    "y": Column(COORDINATE, ["northing", "north"]),
+    "x": Column(COORDINATE, ["easting", "east", "point_x", "x_coord", "rechtswert"]),
+    "y": Column(COORDINATE, ["northing", "north", "point_y", "y_coord", "hochwert"]),
     "longitude": Column("deg", ["lon", "long", "lng"]),
     "latitude": Column("deg", ["lat"]),
     "z": Column(

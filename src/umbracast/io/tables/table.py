@@ -222,6 +222,8 @@ class Table:
                 f"{location} is a formula with no saved value; open the file in a spreadsheet program, "
                 "and save it again"
             )
+        if (degrees := numerals.parse_coordinate(text, name)) is not None:
+            return degrees
         digits, unit = numerals.split_unit(text)
         unit = unit or self.unit_of(name)
         factor = titles.conversion_factor(unit, wanted_unit) if unit else 1

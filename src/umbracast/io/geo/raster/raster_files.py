@@ -39,7 +39,8 @@ _GDAL_CONFIG = {
 }
 #: A file of no other known format is tried as a raster, so this message covers them all.
 _UNKNOWN_FORMAT = (
-    "this is not a model format (glTF, GLB, OBJ, PLY, STL), CityJSON, 3D Tiles, footprints or a raster"
+    "this is not a model format (glTF, GLB, OBJ, PLY, STL, IFC, DXF), a city model, 3D Tiles, footprints, "
+    "LAS, LAZ or a raster"
 )
 
 

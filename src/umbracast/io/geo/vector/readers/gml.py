@@ -13,6 +13,8 @@ from umbracast.io.geo.vector.readers import gdal, kml, osm
 
 #: The name of an XML document's root element, without its prefix.
 _ROOT = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
+#: What a receiver records of its fix. Its elevation is often 10 m out, so a waypoint stands on the ground.
+_GPS_FIELDS = ("ele", "geoidheight", "magvar", "sat", "hdop", "vdop", "pdop", "ageofdgpsdata", "dgpsid")
 
 
 def read(file: Path, layer: str | None, only: Shape | None) -> Features:
@@ -25,8 +27,12 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
         return kml.read(file, layer, only)
     if root == b"CityModel":
         raise InputError("this is CityGML, which is loaded as a model from a file that is not zipped")
+    if root == b"ModelMetadata":
+        raise InputError(
+            "this only places a photogrammetry export; load the OBJ or PLY files that go with it"
+        )
     if root != b"gpx" and not (root and b"opengis.net/gml" in head):
-        raise InputError("this is not GML, GPX, KML or OpenStreetMap XML")
+        raise InputError("this is not CityGML, GML, GPX, KML or OpenStreetMap XML")
     gdal.refuse_references(head)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "layer.gpx" if root == b"gpx" else "layer.gml")
@@ -34,7 +40,7 @@ def read(file: Path, layer: str | None, only: Shape | None) -> Features:
         if (schema := file.with_suffix(".xsd")).is_file():  # It saves GDAL from scanning for the fields.
             copy.with_suffix(".xsd").write_bytes(_without_schemas(read_whole(schema)))
         if root == b"gpx":
-            return _without_empty_fields(gdal.read_layers(copy, layer or "waypoints", only))
+            return _without_gps_fields(gdal.read_layers(copy, layer or "waypoints", only))
         return gdal.read_layers(copy, layer, only)
 
 
@@ -42,11 +48,11 @@ def _without_schemas(text: bytes) -> bytes:
     return re.sub(rb"(?i)schemaLocation", b"unusedLocation", text)
 
 
-def _without_empty_fields(features: Features) -> Features:
-    """GDAL gives a GPX layer every field that the format allows."""
+def _without_gps_fields(features: Features) -> Features:
+    """Also drops the empty fields, since GDAL gives a GPX layer every one that the format allows."""
     fields = {
         title: column
         for title, column in features.fields.items()
-        if any(value is not None and value == value for value in column)
+        if title not in _GPS_FIELDS and any(value is not None and value == value for value in column)
     }
     return features._replace(fields=fields)
