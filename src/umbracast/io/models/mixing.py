@@ -44,8 +44,9 @@ def _is_at(model: Model, at: Any) -> bool:
 
 def _load_in_own_place(file: Path, options: dict[str, Any]) -> Model | None:
     """Returns None if the file has no place that can be used."""
+    options = {name: value for name, value in options.items() if name not in ("at", "heading")}
     try:
-        model = load_model(file, **options | {"at": None, "heading": None})
+        model = load_model(file, **options)
     except InputError:  # If its place is not what is wrong, loading it with `at` raises this again.
         return None
     # A model that is drawn about its origin gets no place from `crs` alone.
