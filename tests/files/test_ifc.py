@@ -167,6 +167,25 @@ def test_a_zipped_file_is_read_up_to_the_limit(tmp_path, monkeypatch):
             uc.load(file)
 
 
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Wänd 玻璃", "Wänd 玻璃"),
+        (r"C:\Models\X2\a", r"C:\Models\X2\a"),
+        ("1/2\\", "1/2\\"),
+        (r"a\\b \X\E4 \S\d \X2\73BB\X0\ c\d", r"a\b ä ä 玻 c\d"),
+    ],
+)
+def test_text_without_its_escapes_is_read_as_it_was_typed(tmp_path, written, name):
+    ifc = Ifc()
+    ifc.element("Wall", "wall", ifc.box((0, 0, 0), (1, 2, 3)))
+    text = ifc.write(tmp_path / "a.ifc").read_text().replace("'wall'", f"'{written}'")
+    text = text.replace("FILE_NAME('", r"FILE_NAME('C:\Users\Jörg\a.ifc")
+    (tmp_path / "a.ifc").write_text(text, "utf-8-sig")
+    (mesh,) = uc.load_model(tmp_path / "a.ifc", clear=name).meshes
+    assert mesh.is_clear
+
+
 @pytest.mark.parametrize("fault", ["no profile", "crash"])
 def test_an_element_that_fails_costs_only_itself(tmp_path, fault):
     ifc = Ifc()

@@ -1,7 +1,6 @@
 """Reads an IFC file as a model, and puts it on the map."""
 
 import importlib.util
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from umbracast.io.axes.map_placement import place
 from umbracast.io.axes.plain_model import bounds_of, transform_meshes
 from umbracast.io.files import check_size, reporting_damage, zipped_files
 from umbracast.io.models.ifc import worker
+from umbracast.io.models.ifc.escapes import mend_escapes
 from umbracast.io.models.ifc.meshes import build_meshes
 from umbracast.io.models.ifc.records import Element, Failure, Occurrence, Project, Shape, Summary
 from umbracast.scene.meshes.model import Model
@@ -34,8 +34,7 @@ def read_ifc(
     """Reads the physical elements of an .ifc or .ifczip file, in metres and with north along y."""
     if not importlib.util.find_spec("ifcopenshell"):
         raise InputError("IFC needs IfcOpenShell: pip install 'umbracast[ifc]'")
-    with _unzipped(file) as text:
-        _check_markers(text)
+    with _as_valid_text(file) as text:
         contents = _Contents(text.absolute())
     project = contents.project
     if not contents.occurrences:
@@ -68,32 +67,36 @@ def _check_size(size: int) -> None:
 
 
 @contextmanager
-def _unzipped(file: Path) -> Iterator[Path]:
-    """Yields the file, or a temporary copy of the one in an .ifczip."""
-    if file.suffix.lower() != ".ifczip":
-        _check_size(file.stat().st_size)
-        yield file
-        return
+def _as_valid_text(file: Path) -> Iterator[Path]:
+    """Yields the file, or a temporary copy if it has to be unzipped or mended."""
+    is_zipped = file.suffix.lower() == ".ifczip"
+    _check_size(file.stat().st_size)
+    written = _unzip(file) if is_zipped else file.read_bytes()
+    _check_markers(written)
+    mended = mend_escapes(written)
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "model.ifc")
-        with reporting_damage("zip file"), zipfile.ZipFile(file) as archive:
-            members = zipped_files(archive, ".ifc")
-            if len(members) != 1:
-                raise InputError(f"it should hold one .ifc file, and holds {len(members)}")
-            _check_size(members[0].file_size)
-            with archive.open(members[0]) as source, copy.open("wb") as target:
-                shutil.copyfileobj(source, target)
-        yield copy
+        if is_zipped or mended != written:
+            file = Path(folder, "model.ifc")
+            file.write_bytes(mended)
+        del written, mended  # IfcOpenShell will need the memory.
+        yield file
 
 
-def _check_markers(file: Path) -> None:
+def _unzip(file: Path) -> bytes:
+    with reporting_damage("zip file"), zipfile.ZipFile(file) as archive:
+        members = zipped_files(archive, ".ifc")
+        if len(members) != 1:
+            raise InputError(f"it should hold one .ifc file, and holds {len(members)}")
+        _check_size(members[0].file_size)
+        return archive.read(members[0])
+
+
+def _check_markers(text: bytes) -> None:
     """IfcOpenShell reads a file that was cut short as far as it goes, and says nothing."""
-    with file.open("rb") as stream:
-        if b"ISO-10303-21" not in stream.read(_MARKER_BYTES):
-            raise InputError("this is not an IFC file: it does not start with ISO-10303-21")
-        stream.seek(max(0, file.stat().st_size - _MARKER_BYTES))
-        if b"END-ISO-10303-21" not in stream.read():
-            raise InputError("the IFC file is cut short")
+    if b"ISO-10303-21" not in text[:_MARKER_BYTES]:
+        raise InputError("this is not an IFC file: it does not start with ISO-10303-21")
+    if b"END-ISO-10303-21" not in text[-_MARKER_BYTES:]:
+        raise InputError("the IFC file is cut short")
 
 
 class _Contents:
