@@ -1,5 +1,6 @@
 """The results of viewsheds: counts of observers on a grid or on faces, and the height needed to be seen."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,13 +72,42 @@ class _ViewshedResult(SurfaceResult):
             mask = mask & ~self._out_of_range
         return Panel(np.ma.MaskedArray(classes, mask), colors, labels, band=band)
 
-    def _count_panel(self, observer_count: int) -> Panel:
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ObserverCounts(_ViewshedResult):
+    """What the two results that count observers have in common."""
+
+    observer_count: int
+
+    @property
+    @abstractmethod
+    def area(self) -> float:
+        """The square metres that were asked about."""
+
+    @property
+    @abstractmethod
+    def visible_area(self) -> float:
+        """The square metres that any observer sees."""
+
+    def summary(self) -> str:
+        """Return a line of text that gives the visible area and its percentage of the area in range."""
+        if not (area := self.area):
+            return "Visible: nothing, as everything is out of range"
+        in_range = "" if self._out_of_range is None else " in range"
+        return f"Visible: {format_area_fraction(self.visible_area, area, in_range)}"
+
+    @property
+    def bands(self) -> dict[str, Cells]:
+        """The `values` as "observers" and, if all the observers have limits, the `status`."""
+        return self._bands_with_status("observers")
+
+    def panel(self) -> Panel:
         """Give every count a colour, and list a few evenly spaced ones in the legend."""
         counts = self.values.filled(0)
         max_count = max(int(counts.max(initial=0)), 1)
         labels = {0: "Hidden"}
         for count in np.linspace(1, max_count, _MAX_LEGEND_COUNTS).round().astype(int).tolist():
-            labels[count] = "Visible" if observer_count == 1 else f"Seen by {count}"
+            labels[count] = "Visible" if self.observer_count == 1 else f"Seen by {count}"
         colors = np.vstack([_HIDDEN_COLOR, color_ramp(_VISIBLE_RAMP, max_count)])
         return self._panel_of(counts, colors, labels, "observers")
 
@@ -104,7 +134,7 @@ class _ViewshedGrid(_ViewshedResult, GridResult):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Raster(_ViewshedGrid):
+class Raster(_ObserverCounts, _ViewshedGrid):
     """How many observers see each cell of a grid, as `viewshed` returns it.
 
     It can be saved as a GeoTIFF, a PNG map, GeoJSON polygons, a CSV table or a GLB or PLY mesh.
@@ -129,8 +159,6 @@ class Raster(_ViewshedGrid):
     SUFFIXES = (".tif", ".tiff", ".png", ".geojson", ".csv", *mesh_writer.SUFFIXES)
     MESH_NAME = "viewshed"
 
-    observer_count: int
-
     @property
     def area(self) -> float:
         """The plan area of all cells that are not masked, and so were asked about, in square metres."""
@@ -140,18 +168,6 @@ class Raster(_ViewshedGrid):
     def visible_area(self) -> float:
         """The plan area of the cells that any observer sees, in square metres."""
         return self.grid.area_of(self.values.filled(0))
-
-    def summary(self) -> str:
-        """Return a line of text that gives the visible area and its percentage of the area in range."""
-        return _summarize(self)
-
-    @property
-    def bands(self) -> dict[str, Cells]:
-        """The `values` as "observers" and, if all the observers have limits, the `status`."""
-        return self._bands_with_status("observers")
-
-    def panel(self) -> Panel:
-        return self._count_panel(self.observer_count)
 
     def chart(self) -> Chart:
         caption = f"{format_count(self.observer_count, 'observer')}, cells of {self.grid.resolution:.3g} m"
@@ -223,7 +239,7 @@ class Clearance(_ViewshedGrid):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Faces(_ViewshedResult, FaceResult):
+class Faces(_ObserverCounts, FaceResult):
     """How many observers see each sample of a scene's faces, as `face_viewshed` returns it.
 
     It can be saved as a CSV table or a GLB or PLY mesh.
@@ -246,8 +262,6 @@ class Faces(_ViewshedResult, FaceResult):
 
     MESH_NAME = "viewshed"
 
-    observer_count: int
-
     @property
     def area(self) -> float:
         """The surface area of all the samples that are in range, in square metres."""
@@ -258,29 +272,9 @@ class Faces(_ViewshedResult, FaceResult):
         """The surface area of the samples that any observer sees, in square metres."""
         return float(self.samples.areas[self._is_visible()].sum())
 
-    def summary(self) -> str:
-        """Return a line of text that gives the visible area and its percentage of the area in range."""
-        return _summarize(self)
-
-    @property
-    def bands(self) -> dict[str, Cells]:
-        """The `values` as "observers" and, if all the observers have limits, the `status`."""
-        return self._bands_with_status("observers")
-
-    def panel(self) -> Panel:
-        return self._count_panel(self.observer_count)
-
     def columns(self) -> Columns:
         """Return a dict of a column for each band, with a row for each sample, in range or not."""
         return _name_statuses(super().columns())
-
-
-def _summarize(result: Raster | Faces) -> str:
-    area = result.area
-    if not area:
-        return "Visible: nothing, as everything is out of range"
-    in_range = "" if result._out_of_range is None else " in range"
-    return f"Visible: {format_area_fraction(result.visible_area, area, in_range)}"
 
 
 def _name_statuses(columns: Columns) -> Columns:
