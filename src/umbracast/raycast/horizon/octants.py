@@ -30,8 +30,8 @@ from umbracast.scene.observer import Observer
 #: A wedge's width in cells at its far end. With a few cells more, it must fit in `ROW_CACHE_WIDTH`.
 _WEDGE_WIDTH = 32
 _WEDGES_PER_JOB = 16
-#: The rows that one job tests against an observer's limits.
-_ROWS_PER_JOB = 256
+#: The cells that one job tests for range. A short range is then a single job, which starts no threads.
+_CELLS_PER_JOB = 1 << 19
 #: These stand in for the kernel's arrays that are not wanted.
 _NO_COUNTS = np.empty(0, np.uint8)
 _NO_HEIGHTS = np.empty(0, np.float32)
@@ -134,10 +134,12 @@ def sweep_terrain(
         return
     (first_row, end_row), columns = (_span(axes[axis, -1], axes[axis, 1]) for axis in (0, 1))
 
+    rows_per_job = _CELLS_PER_JOB // max(columns[1] - columns[0], 1) + 1
+
     def clear_rows(start: int) -> None:
         clear_cells_in_range(
             targets.heights,
-            (start, min(start + _ROWS_PER_JOB, end_row)),
+            (start, min(start + rows_per_job, end_row)),
             columns,
             eye_cell,
             np.ascontiguousarray(steps),
@@ -148,7 +150,7 @@ def sweep_terrain(
             out_of_range,
         )
 
-    thread_pool.run_all(clear_rows, range(first_row, end_row, _ROWS_PER_JOB), "Finding what is in range")
+    thread_pool.run_all(clear_rows, range(first_row, end_row, rows_per_job), "Finding what is in range")
 
 
 def _span(backward: OctantAxis, forward: OctantAxis) -> tuple[int, int]:
