@@ -92,6 +92,7 @@ def test_a_ridge_hides_and_shades_its_far_side(crs):
     south, near, north = np.array([(0, -50), (0, -30), (0, 40)]) + shift[:2]
     points = np.c_[[near, north], uc.find_ground(scene).heights([near, north]) + 0.5]
     assert points[:, 2] == pytest.approx([110.5, 107.2], abs=0.5)
+    scene.add(uc.find_ground(scene).mesh())  # Its tint is not taken for land.
     observer = uc.Observer(south)
     assert uc.visible(scene, observer, points).tolist() == [True, False]
     hits = uc.hidden_by(scene, observer, points)
@@ -151,6 +152,29 @@ def test_a_spike_under_a_surveyed_building_digs_no_pit():
     vertices, count = np.r_[house.vertices + house.translation, spike], len(house.vertices)
     flawed = uc.Mesh(vertices, np.r_[house.faces, count + np.array([(0, 1, 3), (1, 2, 3)])], buildings=True)
     assert uc.find_ground(uc.Scene([flawed])).level == pytest.approx(5)
+
+
+def test_models_that_state_their_levels_keep_their_basements():
+    models = [
+        uc.Model(block((10, 10, 12), 0, 0, -4), translation=(40 * n, 0, 6 * n), ground_level=0)
+        for n in (0, 1)
+    ]
+    hits = uc.first_hit(uc.Scene(models), [(20, 0, 50), (40, 0, 10)], DOWN)
+    assert hits.points[:, 2] == pytest.approx([3, 2], abs=0.01) and hits.meshes.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_few_buildings_on_any_slope_get_a_ground_that_rays_hit(seed):
+    random = np.random.default_rng(seed)
+    count, gap, gradient = random.integers(2, 7), random.choice([0, 3, 40]), random.uniform(0.03, 0.3)
+    steps = (10 + gap) * np.arange(count)
+    houses = [
+        block((10, random.uniform(8, 30), random.uniform(6, 30)), x, 0, 9 + gradient * x) for x in steps
+    ]
+    scene = uc.Scene([uc.Model(houses, rotation=(0, 0, random.uniform(0, 360)))])
+    xy = random.uniform(*scene.bounds[:, :2], (50, 2))
+    tops = uc.first_hit(scene, np.c_[xy, np.full(50, 500)], DOWN).points[:, 2]
+    assert (tops > uc.find_ground(scene).heights(xy) - 1e-3).all()
 
 
 def test_a_proposal_does_not_move_the_ground():

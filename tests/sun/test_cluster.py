@@ -30,6 +30,13 @@ def town():
     return uc.Scene([uc.plane(200), uc.box((5, 5, 12), instances=positions)])
 
 
+def test_an_assumed_slope_blocks_on_the_workers_too(client):
+    huts = [(x, y, 120 - abs(y) / 3) for x in (-40, 0, 40) for y in range(-60, 61, 20)]
+    scene, points = uc.Scene([uc.box((5, 5, 4), instances=huts)]), [(20, -30), (20, 30)]
+    south, north = uc.SunStudy(scene, "2027-12-21", site=SITE, scheduler=client).at_points(points).hours
+    assert south > 4 and north == 0
+
+
 def test_sun_studies_equal_the_local_ones_and_the_scene_is_sent_once(client, town, monkeypatch):
     sent, register = [], Client.register_plugin
     monkeypatch.setattr(Client, "register_plugin", lambda *given: sent.append(given[2]) or register(*given))

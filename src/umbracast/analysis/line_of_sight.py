@@ -16,12 +16,11 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
-from umbracast.placement.occluders import occluders
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.placement.walls import Walls
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler, connect
 from umbracast.raycast.ray_caster import MAX_MASK_BITS, RayCaster
-from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Viewpoint
@@ -128,17 +127,17 @@ def count_visible(
     positions, normals = validate_points_and_normals(points, normals)
     placed = place_viewpoints(scene, viewpoints)
     enu = EnuFrame(scene, curvature)
-    enu_scene, enu_points = occluders(enu), enu.to_enu(positions)
+    enu_points = enu.to_enu(positions)
     enu_viewpoints = [enu.viewpoint_to_enu(viewpoint) for viewpoint in placed]
     enu_normals = None if normals is None else enu.vectors_to_enu(normals)
     with connect(scheduler) as cluster:
-        counts = count_visible_enu(enu_scene, enu_viewpoints, enu_points, enu_normals, cluster)
+        counts = count_visible_enu(enu, enu_viewpoints, enu_points, enu_normals, cluster)
         if enu_normals is not None and placed:
             for_light = all(isinstance(viewpoint, Light) for viewpoint in placed)
             walls = Walls(scene, enu, for_light=for_light)
             suspects = _may_be_buried(enu_viewpoints, enu_points, enu_normals, counts)
             rows, moved = walls.snap(enu_points, enu_normals, suspects)
-            counts[rows] = count_visible_enu(enu_scene, enu_viewpoints, moved, enu_normals[rows], cluster)
+            counts[rows] = count_visible_enu(enu, enu_viewpoints, moved, enu_normals[rows], cluster)
     return counts
 
 
@@ -213,13 +212,13 @@ def validate_points_and_normals(points: ArrayLike, normals: ArrayLike | None) ->
 
 
 def count_visible_enu(
-    scene: Scene,
+    enu: EnuFrame,
     viewpoints: list[Viewpoint],
     points: Floats,
     normals: Floats | None = None,
     cluster: Cluster | None = None,
 ) -> Integers:
-    """Do the work of `count_visible`, on arguments that are all validated and in one ENU frame."""
+    """Do the work of `count_visible`, on arguments that are all validated and in the ENU frame."""
     counts = np.zeros(len(points), np.int32)
     viewpoints = [each for each in viewpoints if not isinstance(each, Sun) or each.is_up()]
     # Light and sight are blocked by different sets of meshes, so each has its own BVH.
@@ -230,10 +229,10 @@ def count_visible_enu(
             if isinstance(viewpoint, Light) == for_light and not _needs_frame_test(viewpoint)
         ]
         if fields:
-            caster = scene_bvh(scene, for_light=for_light).caster
+            caster = occluder_bvh(enu, for_light=for_light).caster
             counts += caster.count_visible(points, normals, np.array(fields), cluster)
     if cameras := [each for each in viewpoints if isinstance(each, Camera) and _needs_frame_test(each)]:
-        for seen in seen_by_each(scene_bvh(scene).caster, cameras, points, normals, _indices_only, cluster):
+        for seen in seen_by_each(occluder_bvh(enu).caster, cameras, points, normals, _indices_only, cluster):
             counts[seen] += 1
     return counts
 
@@ -294,13 +293,12 @@ def closest_hits_enu(
 
     The directions need not be normalised. With `for_light`, only meshes that cast shadows are hit.
     """
-    scene = occluders(enu)
-    distances, points, (meshes, instances, faces) = scene_bvh(scene, for_light=for_light).hit_records(
+    distances, points, (meshes, instances, faces) = occluder_bvh(enu, for_light=for_light).hit_records(
         origins, directions, max_distances
     )
     # Most scenes have no ids, so the array is a view of one empty string until some mesh has.
     ids = np.broadcast_to(np.array("", object), len(distances))
-    for index, mesh in enumerate(scene.meshes):
+    for index, mesh in enumerate(enu.scene.meshes):
         if mesh.ids is not None and (mesh.objects is not None or mesh.instance_ids is not None):
             if not ids.flags.writeable:
                 ids = ids.copy()

@@ -15,8 +15,7 @@ from umbracast.errors import InputError, about
 from umbracast.geo import geodesy, geotransform
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement import clamping, enclosure
-from umbracast.placement.occluders import occluders
-from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.scene.meshes.back_to_back import BACK, sides_of_triangles
 from umbracast.scene.meshes.model import world_triangles
 from umbracast.scene.scene import Scene
@@ -333,7 +332,7 @@ def normal_offsets(scene: Scene, samples: Samples, in_front: ArrayLike) -> Float
     """
     enu = EnuFrame(scene)
     length = min(1e-4 * vecmath.diagonal(enu.with_full_terrain().bounds), _MAX_OFFSET)
-    length = max(length, _MIN_OFFSET_TOLERANCES * scene_bvh(occluders(enu)).caster.tolerance)
+    length = max(length, _MIN_OFFSET_TOLERANCES * occluder_bvh(enu).caster.tolerance)
     return np.asarray(length * np.where(in_front, 1, -1)[..., None] * samples.normals)
 
 

@@ -8,10 +8,10 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
-from umbracast.placement.occluders import blocking_slope, occluders
+from umbracast.placement.occluders import blocking_slope, occluder_bvh
 from umbracast.raycast.field_of_view import pack_directions, pack_viewpoint
 from umbracast.raycast.ray_caster import RayCaster
-from umbracast.raycast.scene_bvh import physical_bvh, scene_bvh
+from umbracast.raycast.scene_bvh import physical_bvh
 from umbracast.scene.scene import Scene
 
 _UP = np.array([0.0, 0, 1])
@@ -33,7 +33,7 @@ _LOOKOUTS = 50
 def is_built_on(scene: Scene, ground_points: Floats) -> NDArray[np.bool_]:
     """Whether each point (N, 3) on the ground lies inside a building."""
     built_on = _is_under_terrain(scene, ground_points)
-    if not scene.meshes:
+    if not scene.meshes or find_ground(scene).is_all_open:
         return built_on
     caster, covered, points = _covered_points(scene, ground_points)
     ground, inside = find_ground(scene), _sees_no_sky(caster, points)
@@ -41,7 +41,7 @@ def is_built_on(scene: Scene, ground_points: Floats) -> NDArray[np.bool_]:
         # A scanned building is a shell with no floor, out of which a ray may escape under the land.
         inside[~inside] = caster.closest_hits(points[~inside], -_UP)[1] < 0
     if blocking_slope(scene):  # The ground may pass just under a floor that is bent to follow it.
-        inside[~inside] = _sees_no_sky(scene_bvh(occluders(EnuFrame(scene))).caster, points[~inside])
+        inside[~inside] = _sees_no_sky(occluder_bvh(EnuFrame(scene)).caster, points[~inside])
     # A building may have doorways and unglazed windows. On its floor, a glimpse of sky is not enough.
     on_floor = np.flatnonzero(~inside)[ground.is_floor(ground_points[covered[~inside], :2])]
     directions = np.concatenate(_SKY_ROUNDS)
@@ -103,7 +103,7 @@ def reachable_indoors(scene: Scene, eyes: Floats, positions: Floats) -> NDArray[
         if not len(sources):
             break
         rest = np.flatnonzero(~reached)
-        caster = scene_bvh(occluders(enu)).caster
+        caster = occluder_bvh(enu).caster
         seen = rest[caster.count_visible(points[rest], None, np.array([*map(pack_viewpoint, sources)])) > 0]
         reached[seen] = True
         sources = points[seen[:: len(seen) // _LOOKOUTS + 1]]

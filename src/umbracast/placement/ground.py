@@ -67,7 +67,7 @@ def ground_donor(scene: Scene) -> Scene | None:
     return scene.cached("ground_donor", scene.geometry_state(), lambda: None)
 
 
-def _stated_levels(scene: Scene) -> Floats:
+def stated_levels(scene: Scene) -> Floats:
     """For each mesh, a row of its model's number and the scene's z of that model's `ground_level`, or NaN."""
     levels: list[tuple[int, float]] = []
     for number, node in enumerate(scene.items):
@@ -104,7 +104,7 @@ class Ground:
             donor = ground_donor(scene)
             slope = occluders.blocking_slope(donor) if donor else None
             self._meshes = mesh_ground.MeshGround(
-                self._enu, terrain, self._given_level, _stated_levels(scene), slope
+                self._enu, terrain, self._given_level, stated_levels(scene), slope
             )
 
     def heights(self, xy: ArrayLike, *, extrapolate: bool = False) -> Floats:
@@ -172,6 +172,11 @@ class Ground:
         return (
             self._meshes.assumed_heights(self._enu.to_enu(xy)) if self._meshes else np.full(len(xy), np.nan)
         )
+
+    @property
+    def is_all_open(self) -> bool:
+        """Whether every mesh is ground, so that nothing stands on it."""
+        return self._meshes is None or self._meshes.is_everything
 
     @property
     def is_assumed(self) -> bool:

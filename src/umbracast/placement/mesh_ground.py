@@ -57,7 +57,9 @@ class MeshGround:
         chosen = self._filter(faces, mesh_of, terrain) if len(faces) else np.zeros(0, int)
         self._faces, self._mesh_of = faces.take(chosen, 0), mesh_of[chosen]
         self._caster = bvh.caster
-        if len(self._faces) < len(faces):
+        #: Whether the ground takes in every triangle.
+        self.is_everything = len(self._faces) == len(faces)
+        if not self.is_everything:
             self._caster = bvh.caster.with_triangles(self._vertices, self._faces)
         if isinstance(self.assumed, AssumedSlope) and not slope:
             self.assumed.cut_out(self._caster)

@@ -5,14 +5,18 @@ from umbracast.geo.enu import EnuFrame
 from umbracast.placement.assumed_slope import AssumedSlope
 from umbracast.placement.ground import find_ground, ground_donor
 from umbracast.placement.slope_screening import may_slope
+from umbracast.raycast.scene_bvh import SceneBvh, scene_bvh
 from umbracast.scene.scene import Scene
 
 
-def occluders(enu: EnuFrame) -> Scene:
-    """The frame's scene in that frame. A terrain or a sloping assumed ground is its last mesh."""
-    if slope := blocking_slope(enu.scene):
-        return enu.with_surface(slope, slope.mesh)
-    return enu.with_full_terrain()
+def occluder_bvh(enu: EnuFrame, *, for_light: bool = False) -> SceneBvh:
+    """The BVH of what blocks sight, or `for_light` light. A terrain or an assumed slope is its last mesh."""
+    scene, bvh = enu.scene, scene_bvh(enu.with_full_terrain(), for_light=for_light)
+    # That BVH is replaced whenever a mesh changes, so as a key it saves a second pass over the meshes.
+    key = bvh.caster, scene.ground_level
+    if slope := scene.cached(f"slope_of_bvh{for_light}", key, lambda: blocking_slope(scene)):
+        return scene_bvh(enu.with_surface(slope, slope.mesh), for_light=for_light)
+    return bvh
 
 
 def blocking_slope(scene: Scene) -> AssumedSlope | None:

@@ -9,9 +9,11 @@ from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.dimensions import DOOR_HEIGHT, SAME_LEVEL
+from umbracast.placement.ground import stated_levels
 from umbracast.placement.ground_filter.building_feet import measure_triangles
 from umbracast.raycast.scene_bvh import scene_bvh
-from umbracast.scene.meshes.model import Model, PlacedMesh
+from umbracast.scene.meshes.glass import can_occlude
+from umbracast.scene.meshes.model import PlacedMesh
 from umbracast.scene.scene import Scene
 
 #: About this many triangles are sampled, from at most this many meshes.
@@ -25,11 +27,12 @@ _UP = np.array([0.0, 0, 1])
 
 def may_slope(scene: Scene) -> bool:
     """Whether the scene's meshes could be buildings that stand on no land, at different heights."""
-    levels = [model for model in scene.all_of(Model) if model.ground_level is not None]
-    if levels:
-        return len(levels) > 1
+    levels = stated_levels(scene)[:, 1]
+    levels = levels[np.isfinite(levels)]
+    if len(levels) and np.ptp(levels) < SAME_LEVEL:
+        return False
     meshes = EnuFrame(scene).meshes_only()
-    placed = meshes.placed_meshes()
+    placed = [*filter(can_occlude, meshes.placed_meshes())]
     if not placed or _has_base_plane(placed):
         return False
     corners = _sample_triangles(placed)
@@ -38,9 +41,10 @@ def may_slope(scene: Scene) -> bool:
         return False
     feet = walls[..., 2].min(1)
     is_at_zero = np.mean(np.abs(feet) < SAME_LEVEL) >= 0.5 and not any(each.mesh.buildings for each in placed)
-    if is_at_zero or np.ptp(feet) < SAME_LEVEL:
+    if not len(levels) and (is_at_zero or np.ptp(feet) < SAME_LEVEL):
         return False
-    return not _has_land_between(meshes, walls.mean(1))
+    has_no_land = all(each.mesh.buildings or each.is_ground is False for each in placed)
+    return has_no_land or not _has_land_between(meshes, walls.mean(1))
 
 
 def _has_base_plane(placed: list[PlacedMesh]) -> bool:

@@ -15,8 +15,7 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
-from umbracast.placement.occluders import occluders
-from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.scene.meshes import topology
 from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.scene import Scene
@@ -33,9 +32,8 @@ class Walls:
 
     def __init__(self, scene: Scene, enu: EnuFrame, *, for_light: bool) -> None:
         self._scene, self._enu = scene, enu
-        enu_scene = occluders(enu)
-        self._bvh = scene_bvh(enu_scene, for_light=for_light)
-        self._meshes = enu_scene.meshes
+        self._bvh = occluder_bvh(enu, for_light=for_light)
+        self._meshes = enu.meshes_only().meshes
         self._tolerance = self._bvh.caster.tolerance
         self._reach = MAX_DEPTH + self._tolerance
 
@@ -89,7 +87,7 @@ class Walls:
         (meshes, instances, faces), (back_meshes, back_instances, back_faces) = front, back
         is_between = ~is_own & (gaps > depths + self._tolerance)
         in_one_mesh = is_between & (meshes == back_meshes) & (instances == back_instances)
-        # The terrain, which comes after the scene's meshes, is no solid.
+        # A terrain or an assumed slope, which comes after the scene's meshes, is no solid.
         for index in np.unique(meshes[in_one_mesh & (meshes < len(self._scene.meshes))]):
             rows, solids = in_one_mesh & (meshes == index), _solids(self._meshes[index])
             is_own[rows] = solids[faces[rows]] == solids[back_faces[rows]]

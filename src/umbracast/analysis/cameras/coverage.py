@@ -20,8 +20,7 @@ from umbracast.errors import InputError, about, warn
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.zone import Zone
 from umbracast.placement import clamping, enclosure
-from umbracast.placement.occluders import occluders
-from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.scene import Scene
 
@@ -180,7 +179,7 @@ def _cover_points(
     def with_densities(camera: Camera, seen: Integers) -> tuple[Integers, Floats, float]:
         return seen, camera.density(points[seen]), area_of(seen)
 
-    caster = scene_bvh(occluders(enu)).caster
+    caster = occluder_bvh(enu).caster
     views = line_of_sight.seen_by_each(caster, enu_cameras, points, None, with_densities)
     for index, (seen, densities, area) in enumerate(views):
         counts[seen] += 1
@@ -225,7 +224,7 @@ def _check_mounts(
     scene: Scene, positions: Floats, enu_cameras: list[Camera], names: list[str], *, is_interior: bool
 ) -> Integers:
     """Warn of cameras that seem to be misplaced or misaimed, and return the indices of those in rooms."""
-    caster = scene_bvh(occluders(EnuFrame(scene))).caster
+    caster = occluder_bvh(EnuFrame(scene)).caster
     enclosed = enclosure.is_enclosed(scene, positions)
     eyes = np.array([camera.position for camera in enu_cameras])
     forward = np.array([camera.axes[2] for camera in enu_cameras])

@@ -21,9 +21,8 @@ from umbracast.geo.enu import EnuFrame
 from umbracast.geo.zone import Zone
 from umbracast.io.files import PathLike
 from umbracast.io.models import mesh_writer
-from umbracast.placement.occluders import occluders
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.raycast.ray_caster import RayCaster
-from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.optics.camera import Camera
 
 #: Why a cell is not covered. The `cause` band counts these from 1.
@@ -159,7 +158,7 @@ class Coverage(GridResult):
         uncovered = (self.level == 0).filled(False)
         points = self._enu.to_enu(self.grid.points(self.target_height, uncovered))
         # With nothing to block it, a camera sees exactly what is in its field of view.
-        empty_caster = scene_bvh(occluders(self._enu)).caster.without_geometry()
+        empty_caster = occluder_bvh(self._enu).caster.without_geometry()
         in_view = self.count.data[uncovered] > 0
         in_view[~in_view] = line_of_sight.seen_by_any(empty_caster, self._enu_cameras, points[~in_view])
         found = np.where(in_view, _TOO_COARSE, _OUTSIDE_EVERY_VIEW)

@@ -10,8 +10,7 @@ from umbracast.core import validate
 from umbracast.core.arrays import Floats
 from umbracast.errors import about
 from umbracast.geo.enu import EnuFrame
-from umbracast.placement.occluders import occluders
-from umbracast.raycast.scene_bvh import scene_bvh
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.scene import Scene
 
@@ -87,7 +86,7 @@ def to_pixels(scene: Scene, camera: Camera, points: ArrayLike) -> ImagePoints:
     enu, enu_camera = _camera_in_enu(scene, camera)
     enu_points = _points_in_enu(enu, points)
     pixels = enu_camera.project(enu_points)
-    hidden = line_of_sight.count_visible_enu(occluders(enu), [enu_camera], enu_points) == 0
+    hidden = line_of_sight.count_visible_enu(enu, [enu_camera], enu_points) == 0
     return ImagePoints(pixels, hidden, outside=~enu_camera.contains_pixels(pixels))
 
 
@@ -110,7 +109,7 @@ def pixel_density(scene: Scene, camera: Camera, points: ArrayLike) -> Floats:
     """
     enu, enu_camera = _camera_in_enu(scene, camera)
     enu_points = _points_in_enu(enu, points)
-    caster = scene_bvh(occluders(enu)).caster
+    caster = occluder_bvh(enu).caster
     (seen,) = line_of_sight.seen_by_each(caster, [enu_camera], enu_points, None, lambda _, indices: indices)
     densities = np.zeros(len(enu_points))
     densities[seen] = enu_camera.density(enu_points[seen])

@@ -10,7 +10,7 @@ from umbracast.analysis.sun.sun_path import SunPath
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.geo.enu import EnuFrame
-from umbracast.placement.occluders import occluders
+from umbracast.placement.occluders import occluder_bvh
 from umbracast.placement.walls import Walls
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
@@ -116,4 +116,4 @@ def sees_sky_through_glass(scene: Scene, positions: Floats) -> NDArray[np.bool_]
 
 
 def _shadow_caster(scene: Scene) -> RayCaster:
-    return scene_bvh(occluders(EnuFrame(scene)), for_light=True).caster
+    return occluder_bvh(EnuFrame(scene), for_light=True).caster

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from umbracast.analysis.line_of_sight import count_visible_enu
 from umbracast.analysis.sampling import Grid
 from umbracast.analysis.viewpoints import pack_field_of_view
 from umbracast.analysis.viewshed.targets import all_have_limits, lift_onto_faces
@@ -24,6 +23,7 @@ from umbracast.placement import clamping, enclosure
 from umbracast.raycast.horizon.octants import TargetSurface, sweep_terrain
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster
+from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.observer import Observer
 from umbracast.scene.projectors import Viewpoint
 from umbracast.scene.scene import Scene
@@ -234,7 +234,8 @@ class TerrainViewshed:
         """Return whether each point, in the terrain's CRS, would be seen if only the meshes blocked."""
         enu = self._enu
         enu_points = enu.to_enu(geodesy.reproject(points, self._full_grid.crs, self._scene.crs))
-        return count_visible_enu(enu.meshes_only(), [enu.viewpoint_to_enu(observer)], enu_points) > 0
+        field = pack_field_of_view(enu.viewpoint_to_enu(observer))
+        return scene_bvh(enu.meshes_only()).caster.count_visible(enu_points, None, field[None]) > 0
 
     def _heights_over_meshes(self, observer: Observer, points: Floats) -> Floats:
         """Find by bisection how far each point must rise to be seen over the meshes.

@@ -8,7 +8,7 @@ from umbracast.analysis.viewpoints import pack_field_of_view
 from umbracast.core.arrays import Floats, Integers
 from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
-from umbracast.placement.occluders import blocking_slope, occluders
+from umbracast.placement.occluders import blocking_slope
 from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.lights import SpotLight
 from umbracast.scene.observer import Observer
@@ -42,7 +42,7 @@ def find_out_of_range(
     out_of_range = np.asarray(counts == 0)
     points = enu.to_enu(targets[out_of_range])
     # With nothing to block it, a viewpoint sees exactly what is within its limits.
-    empty_caster = scene_bvh(occluders(enu)).caster.without_geometry()
+    empty_caster = scene_bvh(enu.with_full_terrain()).caster.without_geometry()
     in_range = empty_caster.count_visible(points, None, fields) > 0
     out_of_range[counts == 0] = ~(in_range | line_of_sight.seen_by_any(empty_caster, cameras, points))
     return out_of_range
@@ -61,7 +61,7 @@ def lift_onto_faces(scene: Scene, points: Floats, curvature: float) -> Floats:
     gaps, _ = meshes.closest_hits(enu_points, _UP, _MAX_BULGE)
     gaps[np.isinf(gaps)] = 0
     if slope := blocking_slope(scene):  # Its triangles may be kilometres wide, and bulge by metres.
-        surface = scene_bvh(Scene(occluders(enu).meshes[-1:])).caster
+        surface = scene_bvh(Scene([slope.mesh(enu)])).caster
         is_on_slope = points[:, 2] < slope.heights(points[:, :2]) + slope.tolerance
         gaps[is_on_slope] = np.fmax(gaps, surface.top_heights(enu_points) - enu_points[:, 2])[is_on_slope]
     return np.asarray(points + np.outer(gaps, _UP))

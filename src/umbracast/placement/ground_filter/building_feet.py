@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.placement.dimensions import DOOR_HEIGHT, SAME_LEVEL, STEP_HEIGHT
+from umbracast.placement.ground_filter.edge_keys import are_among
 from umbracast.raycast.ray_caster import RayCaster
 from umbracast.scene.meshes import topology
 
@@ -105,7 +106,7 @@ def find_feet(parts: Parts) -> tuple[Floats, Integers]:
     """
     chosen = np.flatnonzero(parts.labels >= 0)
     chosen = chosen[measure_triangles(parts.vertices[parts.faces[chosen]])[1]]
-    corners, welded = parts.vertices[parts.faces[chosen]], parts.welded[chosen].astype(np.int64)
+    corners, welded = parts.vertices[parts.faces[chosen]], parts.welded[chosen]
     starts, ends, apexes = (np.roll(corners, -turn, 1).reshape(-1, 3) for turn in range(3))
     along, across = ends - starts, apexes - starts
     runs = np.einsum("ij,ij->i", along[:, :2], along[:, :2])
@@ -114,11 +115,10 @@ def find_feet(parts: Parts) -> tuple[Floats, Integers]:
     is_bottom = across[:, 2] * runs[gentle] > along[:, 2] * np.einsum("ij,ij->i", along[:, :2], across[:, :2])
 
     # An edge within a wall is the bottom of one triangle and the top of another.
-    first, second = np.sort([welded.ravel()[gentle], np.roll(welded, -1, 1).ravel()[gentle]], axis=0)
-    keys = first << 32 | second
-    free = np.flatnonzero(is_bottom & ~np.isin(keys, keys[~is_bottom]))
+    pairs = np.stack([welded.ravel()[gentle], np.roll(welded, -1, 1).ravel()[gentle]])
+    free = np.flatnonzero(is_bottom & ~are_among(pairs, pairs[:, ~is_bottom]))
     edges, owners = np.stack([starts[gentle[free]], ends[gentle[free]]], 1), owners[free]
-    chains = topology.connected_components(np.c_[first, second, second][free])
+    chains = topology.connected_components(pairs[[0, 1, 1]].T[free])
     is_grounded = _is_grounded(edges, owners, chains)
     return edges[is_grounded], owners[is_grounded]
 

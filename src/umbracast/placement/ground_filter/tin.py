@@ -6,6 +6,7 @@ import numpy as np
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.placement.ground_filter.building_bases import Footing
+from umbracast.placement.ground_filter.edge_keys import are_among
 from umbracast.raycast.ray_caster import RayCaster
 
 #: Metres. A wall gets a vertex at least this often, so that the triangles' edges run along it.
@@ -52,9 +53,8 @@ def triangulate_ground(footing: Footing, known: Floats, area: Floats) -> tuple[F
     vertices = np.r_[vertices, infill[np.isfinite(infill[:, 2])]]
     faces = Delaunay(vertices[:, :2] - area.mean(0)).simplices
 
-    starts, ends = faces.ravel().astype(np.int64), np.roll(faces, -1, 1).ravel()
-    first, second = numbers[: 2 * len(walls)].reshape(-1, 2).T
-    is_crossed = ~np.isin(first << 32 | second, starts << 32 | ends) & (first != second)
+    pieces = numbers[: 2 * len(walls)].reshape(-1, 2).T
+    is_crossed = ~are_among(pieces, np.stack([faces.ravel(), np.roll(faces, -1, 1).ravel()]))
     _close_gaps(vertices, faces, walls[is_crossed, :, :3])
     return vertices, faces
 
