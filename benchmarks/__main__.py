@@ -10,6 +10,7 @@ from benchmarks.timing import HEADER
 
 GROUPS = [
     "frames",
+    "lighting",
     "projection",
     "visibility",
     "sun",

@@ -74,7 +74,9 @@ def many_boxes(count):
         for position in rng.uniform((-side, -side, 0.5), (side, side, 0.5), (count, 3))
     ]
     camera = uc.Camera(np.multiply((-1, -1.8, 1.2), side), (0, 0, 0), vfov=45, size=SIZE)
-    return uc.Scene([uc.plane(2.2 * side), *boxes, uc.DirectionalLight.from_angles(230, 38), camera])
+    return uc.Scene(
+        [uc.plane(2.2 * side), *boxes, uc.DirectionalLight.from_angles(230, 38, shadow="pcss"), camera]
+    )
 
 
 def lit(mesh, camera, shadow="pcss"):

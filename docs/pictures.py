@@ -13,6 +13,7 @@ from umbracast.demo.scenes import still_life
 from umbracast.demo.town import town
 from umbracast.io.images import add_caption
 from umbracast.rendering.debug.debug_views import DebugView
+from umbracast.rendering.lighting.frame_lighting import Quality
 from umbracast.viewer.app import App
 from umbracast.viewer.session import Session
 
@@ -26,7 +27,7 @@ def offscreen_viewer(scene, size):
 
 def draw_shadows():
     scene = still_life()
-    uc.save_image(FilterComparison(scene, (600, 560)).draw(), IMAGES / "still-life.png")
+    uc.save_image(uc.render(scene, size=(1600, 900)), IMAGES / "still-life.png")
 
     viewer = offscreen_viewer(scene, (600, 420))  # its renderer closes when it is garbage collected
     renderer = viewer.renderer
@@ -36,15 +37,17 @@ def draw_shadows():
         "Penumbra width": DebugView("penumbra", ramp_metres=0.3),
         "Share of the light": DebugView("visibility"),
     }
+    moving = Quality(still=False)
     panes = [
-        add_caption(renderer.capture(renderer.draw(scene, camera, 0, [step], True), 0), label)
+        add_caption(renderer.capture(renderer.draw(scene, camera, 0, [step], True, moving), 0), label)
         for label, step in steps.items()
     ]
     uc.save_image(np.hstack(panes), IMAGES / "pcss-steps.png")
 
     scene.camera = uc.Camera((1.1, -3.1, 2.3), (0.55, -1.45, 0), hfov=36)
+    scene.sky.shadow = False
     scene.lights[0].map_size, scene.lights[0].pcf_radius = 128, 2.5
-    uc.save_image(FilterComparison(scene, (600, 340)).draw(), IMAGES / "filters.png")
+    uc.save_image(FilterComparison(scene, (480, 320)).draw(), IMAGES / "filters.png")
 
 
 def draw_viewsheds():
@@ -56,7 +59,8 @@ def draw_viewsheds():
 def draw_terrain():
     data = get_sample_data("jacksboro_fault_dem.npz")
     transform = data["dx"], 0, data["xmin"], 0, -data["dy"], max(data["ymin"], data["ymax"])
-    scene = uc.Scene([uc.Terrain(data["elevation"], transform, crs="EPSG:4326")], ambient=0.2)
+    scene = uc.Scene([uc.Terrain(data["elevation"], transform, crs="EPSG:4326")], tone_mapping=True)
+    scene.add(uc.SkyLight("clear", intensity=0.25))
     scene.add(uc.Sun(scene.locate(), "2027-09-21 18:30", intensity=2.2))
     mast = uc.Observer(scene.bounds.mean(0)[:2] + np.array([0.05, -0.02]), height=300, range=9000)
     scene.add(uc.ViewshedOverlay(mast, opacity=0.35))
@@ -66,8 +70,9 @@ def draw_terrain():
 def draw_viewer():
     canvas = offscreen_viewer(town(), (1400, 720)).canvas
     canvas.draw()
-    time.sleep(5)  # at rest, the next frame is drawn at full quality
-    canvas.draw()
+    deadline = time.monotonic() + 12
+    while time.monotonic() < deadline:  # at rest, the frames add up to a still
+        canvas.draw()
     uc.save_image(np.asarray(canvas.draw()), IMAGES / "viewer.png")
 
 
@@ -91,7 +96,7 @@ def draw_coverage():
 
 
 def draw_calibration():
-    streets = uc.Scene([*town().meshes, *town().lights], ambient=0.3)
+    streets = uc.Scene([*town().meshes, *town().lights, town().sky])
     real = uc.Camera((-20, -34, 22), (0, 0, 0), hfov=70, distortion=(-0.15,))
     pixels = np.random.default_rng(0).uniform((150, 280), (1130, 700), (8, 2))
     fit = uc.calibrate(pixels.round(), uc.pick(streets, real, pixels).points, real.size)

@@ -39,6 +39,7 @@ from .io.depth_png import load_depth as load_depth
 from .io.depth_png import save_depth as save_depth
 from .io.geo.raster.elevation import load_terrain as load_terrain
 from .io.geo.vector.zones import load_zones as load_zones
+from .io.hdr_images import save_linear_image as save_linear_image
 from .io.images import load_image as load_image
 from .io.images import save_image as save_image
 from .io.loading import load as load
@@ -73,6 +74,7 @@ from .scene.projectors import Outline as Outline
 from .scene.projectors import Projector as Projector
 from .scene.projectors import ViewshedOverlay as ViewshedOverlay
 from .scene.scene import Scene as Scene
+from .scene.sky import SkyLight as SkyLight
 from .scene.sun import Sun as Sun
 from .viewer.controls import OrbitControls as OrbitControls
 from .viewer.launch import show as show

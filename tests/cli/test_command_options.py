@@ -74,7 +74,7 @@ def test_overlays_and_results_add_up(run, monkeypatch):
     for side, bounds in ("west", "-20,-20,0,20"), ("east", "0,-20,20,20"):
         run(f"viewshed site.toml --observer 0,0 --resolution 5 --bounds {bounds} -o {side}.glb")
     scenes = []
-    monkeypatch.setattr(uc.Renderer, "render", lambda _, scene, time: scenes.append(scene) or [[0.0]])
+    monkeypatch.setattr(uc.Renderer, "render", lambda _, scene, **__: scenes.append(scene) or [[0.0]])
     run(f"{RENDER} --observer 0,0 --observer 5,5 --result west.glb --result east.glb")
     assert len(scenes[0].all_of(uc.ViewshedOverlay)) == len(scenes[0].all_of(uc.Model)) == 2
 

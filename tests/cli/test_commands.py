@@ -70,7 +70,7 @@ def test_demo_writes_pictures_and_scenes_and_says_where(command, tmp_path):
         (["gone.glb"], "gone.glb: no such file"),
         (["empty.glb"], "empty.glb: the file is empty"),
         (["cut.glb"], "cut.glb: the GLB is cut short"),
-        (["bad.toml"], "bad.toml: unknown key 'sky'"),
+        (["bad.toml"], "bad.toml: unknown key 'fog'"),
         (["box.glb", "--size", "big"], "--size: expected WxH"),
         (["box.glb", "--shadow", "soft"], "--shadow"),
         (["box.glb", "--view", "nan,3"], "--view"),
@@ -80,7 +80,7 @@ def test_demo_writes_pictures_and_scenes_and_says_where(command, tmp_path):
 def test_bad_input_gets_one_line_and_spares_the_output(command, tmp_path, arguments, message):
     (tmp_path / "empty.glb").touch()
     (tmp_path / "cut.glb").write_bytes((tmp_path / "box.glb").read_bytes()[:-40])
-    (tmp_path / "bad.toml").write_text("sky = 1")
+    (tmp_path / "bad.toml").write_text("fog = 1")
     (tmp_path / "textured.toml").write_text("[[mesh]]\nshape = 'box'\nmaterial.texture = 'out.png'")
     uc.save_image(np.eye(4), tmp_path / "out.png")
     before = (tmp_path / "out.png").read_bytes()

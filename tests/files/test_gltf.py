@@ -122,7 +122,7 @@ def test_materials(tmp_path):
         "blend",
         0.7,
     )
-    assert smooth.shininess > 10 * rough.shininess and smooth.specular > rough.specular
+    assert (smooth.roughness, rough.roughness, rough.metallic) == (0.3, 0.9, 1)
     assert smooth.texture.wrap == ("clamp", "mirror") and smooth.texture.image[0, 0].tolist() == [
         10,
         20,

@@ -144,21 +144,24 @@ def test_pcss_with_no_blocker_is_fully_lit(renderer):
         assert (renderer.visibility(scene, top_down_camera(), light) == 1).all()
 
 
-@pytest.mark.parametrize("pattern", ["poisson", "uniform"])
+@pytest.mark.parametrize(
+    ("shadow", "pattern"), [("pcss", "poisson"), ("pcss", "uniform"), ("auto", "poisson")]
+)
 @pytest.mark.parametrize("height", [0.5, 3])
 @pytest.mark.parametrize("kind", ["sun", "lamp"])
-def test_the_penumbra_follows_from_the_lights_size(renderer, kind, height, pattern):
+def test_the_penumbra_follows_from_the_lights_size(renderer, kind, height, shadow, pattern):
     if kind == "sun":
         light, half = uc.DirectionalLight((0, 0, -1), angular_diameter=8), height * np.tan(np.radians(4))
     else:
         light, half = uc.PointLight((0, 0, 8), radius=0.4), 0.4 * height / (8 - height)
-    light.pattern = pattern
+    light.shadow, light.pattern = shadow, pattern
     scene = uc.Scene([floor(), uc.plane(4, translation=(-2, 0, height))])
     camera = uc.Camera((0, 0, 0.3), (0, 0, 0), ortho_height=3 * half, size=(120, 120))
     seen = renderer.visibility(scene, camera, light)
     assert np.abs(seen - reference.disc_beyond(floor_points(camera)[0] / half)).mean() < 0.025
     assert seen.std(0).max() < 0.02  # grain
-    assert np.diff(seen.mean(0)).max() < 0.04  # banding
+    # Each of a sampled light's maps makes a step of its own, and two or three can coincide.
+    assert np.diff(seen.mean(0)).max() < (0.04 if shadow == "pcss" else 0.06)  # banding
 
 
 def test_pcf_softens_by_its_radius(renderer):

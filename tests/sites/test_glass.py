@@ -136,7 +136,7 @@ def tower_and_window(opacity):
 @pytest.mark.parametrize("opacity", [0.1, 0.5, 0.6])
 def test_pictures_and_numbers_agree(renderer, opacity):
     scene = uc.Scene([uc.plane(60), tower_and_window(opacity)])
-    sun = scene.add(uc.DirectionalLight.from_angles(0, 90))
+    sun = scene.add(uc.DirectionalLight.from_angles(0, 90, shadow="pcss"))
     for x, y in itertools.product((0, 4.6, 12), (0, 12)):
         is_lit = x > 0
         assert is_seen(scene, (x, y, 1), (x, y, 2)) == is_lit

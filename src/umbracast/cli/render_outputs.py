@@ -76,7 +76,7 @@ def _frames(
 
 def _render_frame(renderer: uc.Renderer, scene: uc.Scene, time: float) -> Pixels:
     """Renders the scene, with a caption of the date and time if it is a time-lapse."""
-    picture = renderer.render(scene, time=time)
+    picture = renderer.render(scene, time=time, still=not scene.duration)
     moving_sun = next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None)
     return add_caption(picture, f"{moving_sun.moment(time):%Y-%m-%d %H:%M %Z}") if moving_sun else picture
 
@@ -85,6 +85,8 @@ def save_data(
     renderer: uc.Renderer, scene: uc.Scene, kind: str, light_number: int, time: float, output: Path
 ) -> None:
     """Writes "depth", "visibility" or "shadow-map" as an array or a grey image. Lights count from 1."""
+    if not scene.lights:
+        raise InputError("--draw needs a light, and the scene has only a sky")
     if not 1 <= light_number <= len(scene.lights):
         raise InputError(f"--light: expected 1 to {len(scene.lights)}, got {light_number}")
     light = scene.lights[light_number - 1]

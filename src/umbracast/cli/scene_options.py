@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from umbracast.cli.given_flags import refuse_flags
+from umbracast.cli.given_flags import given_flags, refuse_flags
 from umbracast.cli.options import distinct, parse_angles, parse_size
 from umbracast.cli.scene_loader import SceneLoader
 from umbracast.core import vecmath
@@ -15,15 +15,16 @@ from umbracast.scene.lights import DirectionalLight, look_direction
 from umbracast.scene.meshes.material import overlay_material
 from umbracast.scene.optics.camera import DEFAULT_SIZE, Camera
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SkyLight
 from umbracast.scene.sun import Sun
 
 #: The kinds of shadow on which each flag has an effect.
 _FILTERS_BY_FLAG = {
-    "--light-size": ("pcss",),
+    "--light-size": ("auto", "sampled", "pcss"),
     "--pcf-radius": ("pcf",),
     "--pattern": ("pcss", "pcf"),
-    "--samples": ("pcss", "pcf"),
-    "--map-size": ("pcss", "pcf", "hard"),
+    "--samples": ("sampled", "pcss", "pcf"),
+    "--map-size": ("auto", "sampled", "pcss", "pcf", "hard"),
 }
 
 
@@ -35,15 +36,19 @@ def assign_options(item: object, **options: object) -> None:
                 setattr(item, name, value)
 
 
-def set_up_lights(scene: Scene, view: str | None, sun: str | None) -> None:
-    """Gives default lights to a scene that has none, and aims its main light as --sun says."""
+def set_up_lights(scene: Scene, view: str | None, sun: str | None, sky: str | None) -> None:
+    """Gives a scene that has no lighting the default, aims its main light at --sun, and applies --sky."""
     sun_angles = parse_angles(sun, "--sun") if sun else None
-    if not scene.lights:
+    view_azimuth = parse_angles(view, "--view")[0] if view else lighting_rigs.FRONT_AZIMUTH
+    if not scene.has_lighting:
         if sun_angles and (scene.crs or scene.terrain):
-            scene.items += lighting_rigs.daylight_lights(*sun_angles)
+            lighting_rigs.add_daylight(scene, lighting_rigs.fixed_sun(*sun_angles))
         else:
-            view_azimuth = parse_angles(view, "--view")[0] if view else lighting_rigs.FRONT_AZIMUTH
-            scene.items += lighting_rigs.studio_lights(view_azimuth)
+            lighting_rigs.add_default_lighting(scene, view_azimuth)
+            if sky and not sun_angles and sky.lower() not in ("clear", "studio"):
+                scene.remove(scene.lights[0])
+    if sky:
+        _replace_sky(scene, sky, view_azimuth)
     if sun_angles:
         aimed = DirectionalLight.from_angles(*sun_angles)
         main = next(iter(scene.all_of(DirectionalLight)), None) or scene.add(aimed)
@@ -56,16 +61,37 @@ def set_up_lights(scene: Scene, view: str | None, sun: str | None) -> None:
         main.unlit_self_shadow = True  # it stands for the sun now, even if it was a studio light
 
 
+def _replace_sky(scene: Scene, source: str, view_azimuth: float) -> None:
+    """The new sky is as bright as the old one if there are lights beside it."""
+    old = scene.sky
+    if old:
+        scene.remove(old)
+    if source.lower() != "none":
+        with about("--sky"):
+            sky = scene.add(SkyLight(source, intensity=old.intensity if old and scene.lights else 1))
+        sky.heading = view_azimuth + 180 if sky.source == "studio" else 0
+    elif not scene.lights:
+        scene.items += lighting_rigs.studio_lights(view_azimuth)
+
+
 def set_up_shadows(scene: Scene, light_size: float | None, **options: object) -> None:
-    """Applies the shadow options to the lights that cast shadows, or to all of them if none does."""
+    """Applies the shadow options to the lights that cast shadows, or to all of them if none does.
+
+    A filter for a single map is asked for to get just that shadow, or to save time. The sky then casts none.
+    """
     casters = [light for light in scene.lights if light.shadow]
     lights = casters or scene.lights
     for light in lights:
         assign_options(light, **options)
+        if light.shadow == "auto" and (options["pattern"] or options["samples"]):
+            light.shadow = "pcss"
         if light_size is not None:
             attribute = "angular_diameter" if isinstance(light, DirectionalLight) else "radius"
             with about("--light-size"):
                 setattr(light, attribute, light_size)
+    is_single_map = options["shadow"] and str(options["shadow"]).lower() not in ("auto", "sampled")
+    if scene.sky and is_single_map and "--sky" not in given_flags():
+        scene.sky.shadow = False
     filters = {light.shadow for light in lights if light.shadow}
     for flag, needed in _FILTERS_BY_FLAG.items():
         if filters.isdisjoint(needed):

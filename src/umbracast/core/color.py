@@ -11,6 +11,8 @@ from umbracast.core.arrays import Floats, Pixels
 from umbracast.errors import InputError
 
 Color = tuple[float, float, float]
+#: Rec. 709's weights of linear red, green and blue.
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
 
 def as_color(value: object) -> Color:

@@ -1,4 +1,4 @@
-"""The demo scenes for comparing shadow filters."""
+"""The demo scenes that show materials and shadows."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from umbracast.scene.meshes.primitives import box, plane, sphere
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.orbit import Orbit
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SkyLight
 
 
 def ball() -> Scene:
@@ -38,12 +39,15 @@ def ball() -> Scene:
 
 
 def still_life() -> Scene:
-    """Objects on a table under a wide, low light, whose shadows soften with distance from the object."""
+    """Objects on a table under a sky and a wide, low light, whose shadows soften with distance."""
 
     def glossy(color: str) -> Material:
-        return Material(color, specular=0.45, shininess=90)
+        return Material(color, roughness=0.2)
 
-    wood = Material("#b9834f", specular=0.08)
+    wood = Material("#b9834f", roughness=0.6)
+    brass = Material("#ffd47a", metallic=1, roughness=0.25)
+    chrome = Material(0.95, metallic=1, roughness=0.03)
+    glass = Material("#7fc8b8", roughness=0.05, opacity=0.35)
     slats = np.stack([np.arange(6) * 0.19, np.zeros(6), np.zeros(6)], 1)
     return Scene(
         [
@@ -63,7 +67,7 @@ def still_life() -> Scene:
                 material=glossy("#2a7f8e"),
                 name="block",
             ),
-            sphere(0.27, translation=(0.25, 1.15, 0.89), material=glossy("#f2b134"), name="lemon"),
+            sphere(0.27, translation=(0.25, 1.15, 0.89), material=brass, name="brass ball"),
             sphere(0.38, translation=(-0.72, -0.72, 0.38), material=glossy("#d9482b"), name="ball"),
             box(
                 (0.09, 0.09, 0.9),
@@ -72,12 +76,21 @@ def still_life() -> Scene:
                 material=glossy("#30394a"),
                 name="post",
             ),
-            DirectionalLight.from_angles(
-                268, 33, intensity=1.25, color="#fff1dc", angular_diameter=6, pcf_radius=5
+            sphere(0.3, translation=(1.25, -0.45, 0.3), material=chrome, name="chrome ball"),
+            box(
+                (0.9, 0.02, 0.7),
+                translation=(1.6, 0.85, 0.35),
+                rotation=(0, 0, -50),
+                material=glass,
+                name="pane",
             ),
-            DirectionalLight.from_angles(160, 45, intensity=0.2, color="#cfe0ff", shadow=None),
-            Camera((1.5, -7.2, 5.0), (0.4, 0.1, 0.3), hfov=30),
+            DirectionalLight.from_angles(
+                268, 33, intensity=1.1, color="#fff1dc", angular_diameter=6, pcf_radius=5
+            ),
+            SkyLight("studio", intensity=0.4, color="#eef3ff", heading=-10),
+            Camera((1.3, -7.8, 3.7), (0.45, 0.1, 0.42), hfov=33),
         ],
-        ambient=0.12,
+        ambient=0.08,
+        tone_mapping=True,
         background="#f1ebe0",
     )

@@ -16,6 +16,7 @@ from umbracast.scene.observer import Observer
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SkyLight
 
 VIDEO_SECONDS = 4
 VIDEO_FPS = 12
@@ -38,7 +39,7 @@ def town(video: Path | None = None) -> Scene:
         [
             Model(_streets_and_houses(), name="town"),
             DirectionalLight.from_angles(215, 42, intensity=0.85, color="#fff4e2", angular_diameter=2),
-            DirectionalLight.from_angles(110, 35, intensity=0.18, color="#d5e4ff", shadow=None),
+            SkyLight("clear", intensity=0.3),
             Projector(
                 street_camera,
                 video or next(traffic_frames()),
@@ -51,7 +52,8 @@ def town(video: Path | None = None) -> Scene:
             ViewshedOverlay(observer, visible="#19c37d", hidden="#e5484d", opacity=0.55),
             Camera((24, -156, 108), (0, -6, 0), hfov=45),
         ],
-        ambient=0.2,
+        ambient=0.08,
+        tone_mapping=True,
     )
 
 

@@ -25,6 +25,7 @@ from umbracast.scene.observer import Observer
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Outline, Projection, Viewpoint
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SkyLight
 
 AnyViewpoint = TypeVar("AnyViewpoint", bound=Viewpoint)
 #: A scene with no terrain ignores curvature up to this width in metres. The drop at its edge is then 7 cm.
@@ -281,7 +282,7 @@ def to_metric_crs(scene: Scene) -> Scene:
             field = "camera" if hasattr(item, "camera") else "viewpoint"
             duplicate = result.add(copy.copy(item))
             setattr(duplicate, field, convert_viewpoint(getattr(item, field)))
-        elif item.crs:  # The new scene reprojects a layer that has its own CRS.
+        elif isinstance(item, SkyLight) or item.crs:  # The new scene reprojects a layer with its own CRS.
             result.add(item)
         elif isinstance(item, Terrain):
             terrain = result.add(copy.copy(item))

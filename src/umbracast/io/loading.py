@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from umbracast.core import validate
+from umbracast.core import validate, vecmath
 from umbracast.errors import InputError, about, warn
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import as_crs, crs_name, is_geographic
@@ -13,10 +13,11 @@ from umbracast.io.files import Paths, paths_of, reading
 from umbracast.io.geo.city.cityjson import has_land
 from umbracast.io.geo.vector.buildings.part_files import replace_by_part_files
 from umbracast.io.models.formats import detect_format
+from umbracast.io.models.gltf.lights_and_camera import read_lights_and_camera
 from umbracast.io.models.mixing import load_models
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
 from umbracast.io.scene_file.reader import read_scene
-from umbracast.io.units import as_up_axis
+from umbracast.io.units import as_up_axis, metres_in, rotation_to_z_up
 from umbracast.scene import framing
 from umbracast.scene.meshes.model import Model
 from umbracast.scene.scene import Scene
@@ -58,7 +59,8 @@ def load(path: Paths, *, ground_level: float | None = None, **options: Any) -> S
     Scene
         Its CRS is the terrain's, or else that of the first file that has one. Unless the files bring a
         terrain or a city model's own land, `Scene.ground` is set, so that a plane catches the shadows.
-        If there are only scene files, the first of them decides both.
+        If there are only scene files, the first of them decides both. A glTF file that is loaded alone
+        brings its own lights and camera, unless it is given a place on the map.
     """
     files = paths_of(path)
     options = {name: value for name, value in options.items() if value is not None}
@@ -148,6 +150,8 @@ def _load_data_files(files: list[Path], options: dict[str, Any]) -> Scene:
         _check_terrain_has_crs(scene)
         EnuFrame(scene)  # Building the frame raises if the layers do not fit together.
         scene.camera = framing.frame_largest_building(scene)
+    if len(files) == 1 and files[0].suffix.lower() in (".glb", ".gltf") and not scene.crs:
+        _add_lights_and_camera(scene, files[0])
     return scene
 
 
@@ -156,6 +160,17 @@ def _check_terrain_has_crs(scene: Scene) -> None:
     terrain = scene.terrain
     if terrain and not terrain.crs and is_geographic(scene.crs) and abs(terrain.bounds[:, 1]).max() > 90:
         raise InputError(f"'{terrain.name}' names no CRS, and is not in degrees as the rest is; give `crs=`")
+
+
+def _add_lights_and_camera(scene: Scene, file: Path) -> None:
+    """Gives a scene of one glTF file that file's own lights and camera."""
+    for model in scene.all_of(PlainModel):
+        linear = rotation_to_z_up(model.axes.up) * metres_in(model.axes.units)
+        lights, camera = read_lights_and_camera(file, model.matrix @ vecmath.affine(linear), scene.bounds)
+        scene.camera = camera or scene.camera
+        if lights:
+            scene.items += lights
+            scene.exposure, scene.tone_mapping = "auto", True  # A glTF file does not say how it is exposed.
 
 
 def _has_own_site(scene: Scene) -> bool:

@@ -11,6 +11,7 @@ from umbracast.core.arrays import Floats, Pixels
 from umbracast.rendering.debug.debug_views import DebugView, draw_debug_view
 from umbracast.rendering.gpu.device import COLOR_FORMAT, GpuTexture, device_lock
 from umbracast.rendering.gpu.encoder import Rectangle
+from umbracast.rendering.lighting.frame_lighting import Quality
 from umbracast.rendering.post.present import present
 from umbracast.rendering.renderer import Renderer
 from umbracast.scene.optics.camera import Camera
@@ -25,6 +26,8 @@ class RenderedViews:
     pictures: list[GpuTexture]
     #: In the debug view of cascades, the twelve edges (12, 2, 3) of each cascade; otherwise empty.
     cascade_edges: list[Floats]
+    #: Whether sampling paused at the deadline, so that drawing again would improve the pictures.
+    is_unfinished: bool = False
 
 
 class CanvasRenderer(Renderer):
@@ -47,16 +50,23 @@ class CanvasRenderer(Renderer):
         )
 
     def draw(
-        self, scene: Scene, camera: Camera, time: float, views: list[DebugView], antialias: bool
+        self,
+        scene: Scene,
+        camera: Camera,
+        time: float,
+        views: list[DebugView],
+        antialias: bool,
+        quality: Quality,
     ) -> RenderedViews:
         """Draws a picture for each view. It returns once the device has finished, so it can be timed."""
         projector_frames = self._projector_frames(scene, time)
         rendered = RenderedViews([], [])
         with self._record(scene, time, is_query=False) as frame:
             for view in views:
-                picture, edges = draw_debug_view(frame, view, camera, projector_frames, antialias)
+                picture, edges = draw_debug_view(frame, view, camera, projector_frames, antialias, quality)
                 rendered.pictures.append(picture)
                 rendered.cascade_edges = edges or rendered.cascade_edges
+            rendered.is_unfinished = frame.lighting.is_unfinished
             frame.encoder.wait()
         return rendered
 

@@ -4,11 +4,14 @@ A picture takes these steps, in order:
 
 1. Upload the meshes that have changed (gpu_scene.py, geometry/).
 2. Rasterise the G-buffer, and one more for each transparent layer (gbuffer/).
-3. Fit and draw each light's shadow map (shadows/), and each projector's and observer's (projection/).
-4. Filter the shadows and shade each G-buffer (shadows/, lighting/).
+3. Fit and draw the shadow maps of the lights and the sky (shadows/), and of projectors and observers
+   (projection/).
+4. Filter or add up the shadows, and shade each G-buffer (shadows/, lighting/).
 5. Blend the projectors and the viewshed overlays over it (projection/).
 6. Resolve the supersampled image, and apply the lens distortion (post/).
 """
+
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -22,15 +25,14 @@ from umbracast.rendering.gbuffer.camera_view import CameraView
 from umbracast.rendering.gpu.device import COLOR_FORMAT, GpuTexture
 from umbracast.rendering.gpu.encoder import Encoder, FrameStats
 from umbracast.rendering.gpu_scene import GpuScene
-from umbracast.rendering.lighting.deferred_shading import DeferredShading
+from umbracast.rendering.lighting.frame_lighting import FrameLighting, Quality
 from umbracast.rendering.lighting.light_slots import ShadowedLight
 from umbracast.rendering.lighting.light_visibility import read_visibility
 from umbracast.rendering.poses import ViewpointT, pose_at
 from umbracast.rendering.post.lens_distortion import LensDistortion
 from umbracast.rendering.post.resolve import resolve
 from umbracast.rendering.projection.projection_pass import ProjectionPass, ProjectorDraw
-from umbracast.rendering.shadows.light_shadows import NO_ARTIFACTS, LightShadows, ShadowArtifacts
-from umbracast.rendering.shadows.shadow_mask import ShadowMasks
+from umbracast.rendering.shadows.light_shadows import NO_ARTIFACTS, ShadowArtifacts, shape_of
 from umbracast.scene import framing, lighting_rigs
 from umbracast.scene.lights import Light
 from umbracast.scene.meshes.mesh import Mesh
@@ -38,7 +40,10 @@ from umbracast.scene.meshes.model import PlacedMesh
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Projection, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SkyLight
 from umbracast.scene.sun import Sun
+
+_NO_PICTURE = object()
 
 
 class FrameRecorder:
@@ -52,10 +57,10 @@ class FrameRecorder:
         self._cache = FrameCache()
         self.gpu_scene = GpuScene(self.encoder)
         self._gpu_gizmos = GpuScene(self.encoder, holds_gizmos=True)
-        self.shadows = LightShadows(self.encoder, self.gpu_scene, self._cache)
-        self.shadow_masks = ShadowMasks(self.encoder, self._cache)
-        self.shading = DeferredShading(self.encoder, self._cache, self.shadow_masks)
+        self.lighting = FrameLighting(self.encoder, self.gpu_scene, self._cache)
         self._projection = ProjectionPass(self.encoder, self.gpu_scene, self._cache)
+        #: Where everything was in the last picture, or None if that was a moving one.
+        self._still_poses: Hashable = _NO_PICTURE
 
     def begin(self, scene: Scene, time: float) -> None:
         """Starts a frame of `scene` at `time` seconds."""
@@ -63,6 +68,7 @@ class FrameRecorder:
         self._enu = EnuFrame(scene)
         self._time = time
         self.encoder.stats = FrameStats()
+        self.lighting.is_unfinished = False
         meshes = self._enu.with_display_terrain().placed_meshes()
         self.gpu_scene.update(meshes, ends_in_terrain=scene.terrain is not None)
         self.gpu_scene.floor_level = scene.ground_level if scene.ground else None
@@ -78,17 +84,26 @@ class FrameRecorder:
         camera: Camera | None,
         projector_frames: dict[Projector, ProjectorFrames],
         antialias: bool,
+        quality: Quality | None,
+        *,
+        linear: bool = False,
         lights: list[Light] | None = None,
         artifacts: ShadowArtifacts = NO_ARTIFACTS,
     ) -> GpuTexture:
-        """The finished picture. `lights`, which are already posed, replace the scene's if they are given."""
+        """The finished picture, or its `linear` light. Posed `lights` replace the scene's if they are given.
+
+        With no `quality`, the picture is a still one unless something has moved since the last.
+        """
         scene = self.scene
-        camera = self.pose_camera(camera)
-        lights = lights or self.pose_lights()
+        scene_lights, sky = self.pose_lighting(camera)
+        camera, lights = self.pose_camera(camera), lights or scene_lights
         meshes = self.markers_and_ground(camera, lights)
         meshes += gizmos.outlines(self._cache, scene, self.pose, self.gpu_scene.bounds, camera)
         view = self.camera_view(camera, meshes, antialias)
-        shadowed = [slot for light in lights for slot in self._light_slots(light, view, artifacts)]
+        quality = self._choose_quality(quality, (view, sky and sky.heading, *map(shape_of, lights)))
+        lighting = self.lighting.prepare(scene, lights, sky, view, quality, artifacts)
+        if linear:
+            lighting = lighting._replace(output="linear")
         projectors = self._prepare_projectors(projector_frames)
         overlays = [
             self._projection.prepare_overlay(overlay, self.pose(overlay.viewpoint))
@@ -96,12 +111,12 @@ class FrameRecorder:
         ]
         images = []
         for layers in view.layers:
-            image = self.shading.shade_opaque(layers[0], shadowed, scene.ambient, scene.background)
+            image = self.lighting.shading.shade_opaque(layers[0], lighting)
             if projectors or overlays or len(layers) > 1:
                 image = self.encoder.clone(image)  # the cached original may serve the next frame
             for gbuffer in layers:
                 if gbuffer.is_transparent:
-                    self.shading.shade(gbuffer, shadowed, image, scene.ambient, scene.background)
+                    self.lighting.shading.shade(gbuffer, lighting, image)
                 self._projection.draw(projectors, gbuffer, image)
                 self._projection.draw(overlays, gbuffer, image)
             images.append(image)
@@ -130,24 +145,28 @@ class FrameRecorder:
         is_below_horizon = isinstance(light, Sun) and not light.is_up(self._time)
         view = self._query_view(camera)
         light = self.pose(light)
-        shadowed = ShadowedLight(light, self.shadows.filter_for(light, view))
+        shadowed = ShadowedLight(light, self.lighting.shadow_of(light, view, Quality(still=True)))
         images = [
-            read_visibility(self.encoder, self.shadow_masks, layers[0], shadowed) for layers in view.layers
+            read_visibility(self.encoder, self.lighting.shadow_masks, layers[0], shadowed)
+            for layers in view.layers
         ]
         visibility = view.to_camera_pixels(images, fill=0)
         return np.zeros_like(visibility) if is_below_horizon else visibility
 
     def read_shadow_map(self, camera: Camera | None, light: Light) -> Floats:
         """As `Renderer.shadow_map`."""
-        return self.shadows.map_for(self.pose(light), self._query_view(camera) if camera else None).read()
+        return self.lighting.shadows.map_for(
+            self.pose(light), self._query_view(camera) if camera else None
+        ).read()
 
     def pose(self, viewpoint: ViewpointT) -> ViewpointT:
         """The camera, light or observer where it is in this frame."""
         return pose_at(viewpoint, self.scene, self._time, self.gpu_scene.bounds, self._enu)
 
-    def pose_lights(self) -> list[Light]:
-        """The scene's lights, or the default ones if it has none."""
-        return [self.pose(light) for light in lighting_rigs.lights_or_default(self.scene)]
+    def pose_lighting(self, camera: Camera | None) -> tuple[list[Light], SkyLight | None]:
+        """The scene's lights and its sky, or the default ones if it has neither."""
+        lights, sky = lighting_rigs.lighting_for(self.scene, camera or self.scene.camera)
+        return [self.pose(light) for light in lights], sky and sky.at(self._time, np.zeros(3))
 
     def pose_camera(self, camera: Camera | None) -> Camera:
         """The given camera, or else the scene's, or else one that frames the scene."""
@@ -194,18 +213,11 @@ class FrameRecorder:
         key = "floor mesh", bounds.tobytes(), floor.level, floor.sloping, scene.crs
         return floor, self._cache.get(key, floor.mesh)
 
-    def _light_slots(self, light: Light, view: CameraView, artifacts: ShadowArtifacts) -> list[ShadowedLight]:
-        """The light with its shadow, and once more if unlit surfaces are to get another shadow than that."""
-        shadow, gpu_scene = self.shadows.filter_for(light, view, artifacts), self.gpu_scene
-        if not (shadow and gpu_scene.has_unlit_casters and "unlit_receiver" in gpu_scene.features):
-            return [ShadowedLight(light, shadow)]
-        if light.unlit_self_shadow:
-            return [ShadowedLight(light, shadow._replace(ignores_scan_noise=True))]
-        slots = [ShadowedLight(light, shadow, "lit")]
-        if gpu_scene.has_lit_casters:
-            shadow = self.shadows.filter_for(light, view, artifacts, "lit_casters")
-            slots.append(ShadowedLight(light, shadow and shadow._replace(ignores_scan_noise=True), "unlit"))
-        return slots
+    def _choose_quality(self, given: Quality | None, poses: Hashable) -> Quality:
+        """The first picture is a still one, and so are those after a still one in which nothing has moved."""
+        quality = given or Quality(still=self._still_poses in (_NO_PICTURE, poses))
+        self._still_poses = poses if quality.still else None
+        return quality
 
     def _query_view(self, camera: Camera | None) -> CameraView:
         """A view with one sample for each pixel, and no markers or outlines."""

@@ -42,6 +42,9 @@ class GpuScene:
         self._caster_state = object()
         self._caster_mesh_states: list[object] = []
         self._caster_boxes: Floats = np.zeros((0, 2, 3))
+        self._glass_boxes: Floats = np.zeros((0, 2, 3))
+        #: The triangles of the shadow casters, counting every instance.
+        self.caster_triangles = 0
         self.bounds: Floats = np.zeros((2, 3))
         #: The z of a floor that catches the meshes' shadows, if it does not lie at the bottom of `bounds`.
         self.floor_level: float | None = None
@@ -62,6 +65,11 @@ class GpuScene:
         return self._draw_list is not None and self._draw_list.has_transparency
 
     @property
+    def has_glass(self) -> bool:
+        """Whether there is clear glass, which only a sampled light's shadow shows."""
+        return bool(len(self._glass_boxes))
+
+    @property
     def lowest_receiver(self) -> float:
         """The lowest z that a shadow can fall on."""
         lowest = float(self.bounds[0, 2])
@@ -76,17 +84,16 @@ class GpuScene:
         """A cache key that changes whenever the shadow casters that rise above `floor` do."""
         return self._caster_state, int((self._caster_boxes[:, 1, 2] > floor).sum())
 
-    def caster_bounds(self, floor: float) -> Floats | None:
+    def caster_bounds(self, floor: float, *, with_glass: bool = False) -> Floats | None:
         """The box around the shadow casters that rise above `floor`, or None if there are none."""
-        boxes = self._caster_boxes[self._caster_boxes[:, 1, 2] > floor]
+        boxes = np.r_[self._caster_boxes, self._glass_boxes] if with_glass else self._caster_boxes
+        boxes = boxes[boxes[:, 1, 2] > floor]
         return vecmath.bounding_box(boxes) if len(boxes) else None
 
     def update(self, meshes: list[PlacedMesh], *, ends_in_terrain: bool = False) -> None:
         """Uploads the meshes that have changed, and clusters those that have been drawn often enough."""
-        device = self._encoder.device
         passes, self._passes_since_update = self._passes_since_update, 0
-        geometries = {drawable.geometry for drawable in self._awaiting_clusters}
-        clustered = [geometry.build_clusters_if_due(device, passes) for geometry in geometries]
+        has_new_clusters = self._build_clusters_if_due(passes)
         states: list[object] = [mesh.state for mesh in meshes]
         if states != self._mesh_states:
             # Gizmos and a terrain are made here, and so have no back-to-back faces to look for.
@@ -94,9 +101,25 @@ class GpuScene:
             parts = with_glass_declared(with_sides_apart(meshes[:loaded]) + meshes[loaded:])
             self._replace_meshes({part.state: part for part in parts})
             self._mesh_states = states
-        elif not any(clustered):
+        elif not has_new_clusters:
             return
-        drawables = list(self._drawables.values())
+        self._rebuild_draw_list()
+
+    def prepare_for_passes(self, count: int) -> None:
+        """Clusters now the meshes for which that pays over so many coming passes."""
+        if self._awaiting_clusters:
+            self._encoder.submit()  # The recorded passes expect the triangles in their old order.
+            if self._build_clusters_if_due(count):
+                self._rebuild_draw_list()
+
+    def _build_clusters_if_due(self, passes: int) -> bool:
+        geometries = {drawable.geometry for drawable in self._awaiting_clusters}
+        return (
+            sum(geometry.build_clusters_if_due(self._encoder.device, passes) for geometry in geometries) > 0
+        )
+
+    def _rebuild_draw_list(self) -> None:
+        device, drawables = self._encoder.device, list(self._drawables.values())
         self._awaiting_clusters = [d for d in drawables if d.geometry.wants_clusters(device, len(d.matrices))]
         self._draw_list = DrawList(self._encoder, drawables, self.bounds.mean(0)) if drawables else None
 
@@ -121,10 +144,12 @@ class GpuScene:
         self.state = object()
         self.bounds = vecmath.bounding_box(_boxes_of(self._drawables)) if meshes else np.zeros((2, 3))
         casters = {state: drawable for state, drawable in self._drawables.items() if drawable.casts_shadow}
-        if list(casters) != self._caster_mesh_states:
+        glass = {state: drawable for state, drawable in self._drawables.items() if drawable.dims_light}
+        if [*casters, *glass] != self._caster_mesh_states:
             self._caster_state = object()
-            self._caster_mesh_states = list(casters)
-            self._caster_boxes = _boxes_of(casters)
+            self._caster_mesh_states = [*casters, *glass]
+            self._caster_boxes, self._glass_boxes = _boxes_of(casters), _boxes_of(glass)
+            self.caster_triangles = sum(len(d.geometry.faces) * len(d.matrices) for d in casters.values())
         scans = {state: drawable for state, drawable in casters.items() if drawable.is_unlit}
         self.has_unlit_casters, self.has_lit_casters = bool(scans), len(scans) < len(casters)
         scan_size = vecmath.diagonal(vecmath.bounding_box(_boxes_of(scans))) if scans else 0

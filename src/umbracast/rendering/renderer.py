@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Pixels
@@ -14,6 +15,7 @@ from umbracast.io.video.projector_feeds import ProjectorFeeds, ProjectorFrames
 from umbracast.rendering.frame import FrameRecorder
 from umbracast.rendering.gpu.device import exclusive_device
 from umbracast.rendering.gpu.encoder import FrameStats
+from umbracast.rendering.lighting.frame_lighting import Quality
 from umbracast.scene import framing
 from umbracast.scene.lights import Light
 from umbracast.scene.optics.camera import Camera
@@ -73,7 +75,9 @@ class Renderer:
         """The work that the last call took: its `depth_passes`, `surface_passes` and `triangles`."""
         return self._recorder.encoder.stats
 
-    def render(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Pixels:
+    def render(
+        self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0, still: bool | None = None
+    ) -> Pixels:
         """Draws the scene with its lights, shadows, projectors and overlays.
 
         Parameters
@@ -84,17 +88,37 @@ class Renderer:
             By default the scene's own camera, or else one that frames the scene.
         time : float, default 0
             Seconds into the scene's videos and animation.
+        still : bool, optional
+            True takes the time to sample the lights and the sky with many shadow maps. False draws a frame of
+            a moving picture, with PCSS and a cached sky. By default a renderer draws stills until the camera,
+            a light or a mesh moves.
 
         Returns
         -------
         ndarray of uint8, shape (height, width, 4)
             sRGB colours with straight alpha.
         """
-        _check_arguments(scene, camera, time)
-        projector_frames = self._projector_frames(scene, time)
-        with self._record(scene, time, is_query=False) as frame:
-            picture = frame.draw_picture(camera, projector_frames, self.antialias)
-            return frame.encoder.read(picture, np.uint8, 4)
+        return self._draw(scene, camera, time, still, linear=False)
+
+    def linear(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Floats:
+        """Draws a still picture as linear light, after the exposure, with no tone curve and no clipping.
+
+        Parameters
+        ----------
+        scene : Scene
+        camera : Camera, optional
+            By default the scene's own camera, or else one that frames the scene.
+        time : float, default 0
+            Seconds into the scene's videos and animation.
+
+        Returns
+        -------
+        ndarray of float32, shape (height, width, 4)
+            Linear RGB with the precision of half floats, premultiplied by the alpha that follows it.
+        """
+        image = self._draw(scene, camera, time, True, linear=True).astype(np.float32)
+        image[..., :3] *= image[..., 3:]
+        return image
 
     def paint(self, scene: Scene, camera: Camera | None = None, *, time: float = 0.0) -> Pixels:
         """Draws the projectors' pictures alone, without lighting or antialiasing.
@@ -220,6 +244,17 @@ class Renderer:
             if length := self.status(projector).duration:
                 durations.append(length if projector.loop else length - projector.offset)
         return max(durations)
+
+    def _draw(
+        self, scene: Scene, camera: Camera | None, time: float, still: bool | None, *, linear: bool
+    ) -> NDArray[Any]:
+        _check_arguments(scene, camera, time)
+        with about("still"):
+            quality = None if still is None else Quality(validate.boolean(still))
+        projector_frames = self._projector_frames(scene, time)
+        with self._record(scene, time, is_query=False) as frame:
+            picture = frame.draw_picture(camera, projector_frames, self.antialias, quality, linear=linear)
+            return frame.encoder.read(picture, np.float16 if linear else np.uint8, 4)
 
     def _projector_frames(self, scene: Scene, time: float) -> dict[Projector, ProjectorFrames]:
         return self._feeds.frames_at(scene.all_of(Projector), time, wait=not self.realtime)

@@ -12,7 +12,7 @@ from umbracast.core.tracking import Validated
 from umbracast.errors import InputError, about
 from umbracast.scene.orbit import Orbiting
 
-FILTERS = ("hard", "pcf", "pcss")
+FILTERS = ("auto", "sampled", "pcss", "pcf", "hard")
 PATTERNS = ("poisson", "uniform")
 #: The most shadow filter samples for each pixel.
 MAX_SAMPLES = 128
@@ -50,15 +50,17 @@ class Light(Orbiting):
         The brightness, on a linear scale. Each subclass gives its meaning and its default.
     color : str, float or 3 floats, default white
         An sRGB colour: a CSS name or "#rrggbb", a grey level, or red, green and blue from 0 to 1.
-    shadow : {"pcss", "pcf", "hard", None}, default "pcss"
-        The shadow filter. Percentage-closer soft shadows ("pcss") are sharp at contact and soften with
-        distance, according to the light's size. Percentage-closer filtering ("pcf") softens every edge
-        equally. "hard" does not soften them, and None casts no shadows.
+    shadow : {"auto", "sampled", "pcss", "pcf", "hard", None}, default "auto"
+        How the shadows are drawn. "sampled" adds up many shadow maps from across the light, which is right
+        for any size of light. Percentage-closer soft shadows ("pcss") estimate that from one map. "auto" is
+        sampled in a still picture, and PCSS in a moving one. Percentage-closer filtering ("pcf") softens
+        every edge equally. "hard" does not soften them, and None casts no shadows.
     pattern : {"poisson", "uniform"}, default "poisson"
         How PCF and PCSS place their samples on a disc: as a Poisson disc, or along an equal-area spiral.
     samples : int, optional
         The filter's samples for each pixel, from 1 to 128. More give smoother penumbrae and slower frames.
-        The default is 12 for PCF and 24 for PCSS.
+        The default is 12 for PCF and 24 for PCSS. For "sampled" it is the number of maps, by default up to
+        64.
     pcf_radius : float, default 1.5
         The radius of the PCF kernel in shadow map texels, from 0 to 16.
     map_size : int, optional
@@ -77,7 +79,7 @@ class Light(Orbiting):
 
     intensity: Validated[float] = Validated(validate.number(0), 1.0)
     color: Validated[Color] = Validated(as_color, (1.0, 1.0, 1.0))
-    shadow: Validated[str | None] = Validated(_as_shadow_filter, "pcss")
+    shadow: Validated[str | None] = Validated(_as_shadow_filter, "auto")
     pattern: Validated[str] = Validated(validate.choice(*PATTERNS), "poisson")
     samples: Validated[int | None] = Validated(validate.optional(validate.integer(1, MAX_SAMPLES)), None)
     pcf_radius: Validated[float] = Validated(validate.number(0, MAX_PCF_RADIUS), 1.5)
@@ -85,6 +87,27 @@ class Light(Orbiting):
     unlit_self_shadow: Validated[bool] = Validated(validate.boolean, True)
     marker: Validated[bool] = Validated(validate.boolean, False)
     outline: Validated[bool] = Validated(validate.boolean, False)
+
+    def is_sampled(self, *, still: bool) -> bool:
+        """Returns whether the light's shadow adds up many maps.
+
+        Parameters
+        ----------
+        still : bool
+            Whether the picture is a still one. With "auto", a light that sets `samples` or `pattern` has been
+            tuned for PCSS, and keeps that in a still too.
+
+        Returns
+        -------
+        bool
+        """
+        is_tuned = self.samples is not None or self.pattern != PATTERNS[0]
+        return self.shadow == "sampled" or (self.shadow == "auto" and still and not is_tuned)
+
+    @property
+    def shadow_filter(self) -> str | None:
+        """The filter for a single shadow map: `shadow`, with PCSS in place of "auto" and "sampled"."""
+        return "pcss" if self.shadow in ("auto", "sampled") else self.shadow
 
     @property
     def sample_count(self) -> int:
@@ -107,7 +130,7 @@ class DirectionalLight(Light):
     intensity : float, default 1
         The brightness, on a linear scale. At 1, a white diffuse surface that faces the light is white.
     angular_diameter : float, default 0.53
-        The light's apparent size in degrees, from 0 to 60, which sets the width of PCSS penumbrae. The
+        The light's apparent size in degrees, from 0 to 60, which sets the width of penumbrae. The
         default is the sun's.
     position : array_like, shape (3,), optional
         Where the marker is drawn. It does not affect the lighting.
@@ -212,7 +235,7 @@ class PointLight(PositionalLight):
         The brightness, on a linear scale. A surface that faces the light from d metres away receives
         intensity / d², where 1 makes a white diffuse surface white.
     radius : float, default 0.1
-        The light's radius in metres, which sets the width of PCSS penumbrae.
+        The light's radius in metres, which sets the width of penumbrae.
 
     Other Parameters
     ----------------
@@ -237,7 +260,7 @@ class SpotLight(PositionalLight):
         The brightness, on a linear scale. A surface that faces the light from d metres away receives
         intensity / d², where 1 makes a white diffuse surface white.
     radius : float, default 0.1
-        The light's radius in metres, which sets the width of PCSS penumbrae.
+        The light's radius in metres, which sets the width of penumbrae.
 
     Other Parameters
     ----------------

@@ -21,9 +21,10 @@ from umbracast.scene.meshes.model import Model, PlacedMesh, placed_meshes_of
 from umbracast.scene.meshes.trimesh_import import from_trimesh, is_trimesh
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Outline, Projection
+from umbracast.scene.sky import SkyLight
 from umbracast.scene.sun import Sun
 
-Item = Mesh | Model | Terrain | Light | Projection | Outline
+Item = Mesh | Model | Terrain | Light | SkyLight | Projection | Outline
 ItemType = TypeVar("ItemType")
 #: The cosine of one degree of arc, about 110 km. A site further than that from its scene is likely a mistake.
 _MIN_SITE_COSINE = 0.99985
@@ -31,6 +32,15 @@ _MIN_SITE_COSINE = 0.99985
 
 def _as_background(value: object) -> Color | None:
     return None if str(value).strip().lower() in ("none", "transparent") else as_color(value)
+
+
+def _as_exposure(value: object) -> float | str | None:
+    if value is None or (isinstance(value, str) and value.strip().lower() == "auto"):
+        return value and "auto"
+    try:
+        return validate.number(-30, 30)(float(value) if isinstance(value, str) else value)
+    except (InputError, ValueError):
+        raise validate.expected('"auto", or a number of stops from -30 to 30', value) from None
 
 
 def _as_positions(value: object) -> Floats:
@@ -51,7 +61,7 @@ class Scene(Tracked):
     """The geometry, lights and projectors that are rendered or analysed together.
 
     The scene and its items can be changed at any time, and the next frame or query uses the new values.
-    A scene with no lights is rendered with `studio_lights`, and one with no camera is framed by `frame`.
+    A scene with no lights and no sky is lit as in a studio, and one with no camera is framed by `frame`.
 
     Parameters
     ----------
@@ -59,6 +69,12 @@ class Scene(Tracked):
         The initial items. Each is passed to `add`.
     ambient : float, default 0.1
         The light that reaches every surface from all sides, on the same linear scale as a light's intensity.
+    exposure : float or "auto", optional
+        The stops by which all light is scaled, so that 1 doubles it. "auto" meters the light on what the
+        camera sees. The default is 0 for a scene that has lights or a sky, and otherwise "auto".
+    tone_mapping : bool, optional
+        Whether bright light is compressed by a neutral tone curve, and not clipped. The default is False for
+        a scene that has lights or a sky, and otherwise True.
     background : str, float, 3 floats or None, default pale grey
         The sRGB colour behind the scene. None or "transparent" makes it transparent.
     ground : bool, default False
@@ -85,6 +101,8 @@ class Scene(Tracked):
     contents: InitVar[Iterable[object]] = ()
     _: KW_ONLY
     ambient: Validated[float] = Validated(validate.number(0), 0.1)
+    exposure: Validated[float | str | None] = Validated(_as_exposure, None)
+    tone_mapping: Validated[bool | None] = Validated(validate.optional(validate.boolean), None)
     background: Validated[Color | None] = Validated(_as_background, (0.86, 0.88, 0.91))
     ground: Validated[bool] = Validated(validate.boolean, False)
     ground_level: Validated[float | None] = Validated(validate.optional(validate.finite), None)
@@ -107,7 +125,7 @@ class Scene(Tracked):
 
         Parameters
         ----------
-        item : Mesh, Model, Terrain, Light, Projector, ViewshedOverlay, Outline, Camera or Scene
+        item : Mesh, Model, Terrain, Light, SkyLight, Projector, ViewshedOverlay, Outline, Camera or Scene
             A camera replaces the scene's `camera`. For another scene, each of its items is added. A
             `trimesh.Trimesh` or `trimesh.Scene` is also accepted, and is converted by `from_trimesh`.
 
@@ -125,6 +143,8 @@ class Scene(Tracked):
                 self.add(child)
         elif isinstance(item, Terrain) and self.terrain:
             raise InputError("a scene has one terrain; give `load_terrain` all the tiles, and it joins them")
+        elif isinstance(item, SkyLight) and self.sky:
+            raise InputError("a scene has one sky; change `scene.sky`'s settings, or remove it first")
         elif isinstance(item, Item):
             self.items.append(item)
             self.crs = self.crs or getattr(item, "crs", None)
@@ -161,8 +181,18 @@ class Scene(Tracked):
 
     @property
     def lights(self) -> list[Light]:
-        """A new list of the scene's lights. It does not include the default studio lights."""
+        """A new list of the scene's lights. It includes neither its sky nor the default lighting."""
         return self.all_of(Light)
+
+    @property
+    def sky(self) -> SkyLight | None:
+        """The scene's sky, or None if it has none."""
+        return next(iter(self.all_of(SkyLight)), None)
+
+    @property
+    def has_lighting(self) -> bool:
+        """Whether the scene has a light or a sky of its own, and so does not get the default lighting."""
+        return bool(self.lights or self.sky)
 
     @property
     def terrain(self) -> Terrain | None:
@@ -338,6 +368,7 @@ class Scene(Tracked):
         """The animation's length in seconds: the longest orbit period or `Sun.duration`, or else 0."""
         viewpoints = [
             *self.lights,
+            self.sky,
             self.camera,
             *(projection.source_view for projection in self.all_of(Projection)),
             *(outline.viewpoint for outline in self.all_of(Outline)),

@@ -14,6 +14,7 @@ from umbracast.errors import UmbracastError
 from umbracast.io.images import save_image
 from umbracast.io.scene_file.writer import save_scene
 from umbracast.rendering.canvas_renderer import CanvasRenderer, RenderedViews
+from umbracast.rendering.lighting.frame_lighting import Quality
 from umbracast.scene.projectors import Outline, Projection, Projector
 from umbracast.scene.scene import Item
 from umbracast.scene.sun import Sun
@@ -27,6 +28,8 @@ _POINTER_EVENTS = ("pointer_down", "pointer_up", "pointer_move", "double_click",
 _KEY_EVENTS = ("key_down", "key_up", "char")
 #: The seconds without a change after which the picture is redrawn at full quality.
 _REFINE_DELAY = 0.2
+#: The seconds for which a picture at rest is sampled before the viewer looks for input again.
+_REFINE_SLICE = 0.1
 #: imgui handles one click or key in a frame, and may need a second frame to lay out what that opened.
 _PANEL_FRAMES_PER_EVENT = 2
 #: The limit on frames a second while the viewer is in use.
@@ -60,6 +63,7 @@ class App:
         self._views: RenderedViews | None = None
         self.quality = self._dynamic_resolution.level
         self.frame_seconds = 0.0
+        self._is_converged = False
         self._rendered_state: Hashable = None
         self._rendered_items: list[Item] = []
 
@@ -93,8 +97,8 @@ class App:
 
     def save_screenshot(self) -> None:
         """Writes the picture at full quality, without the panel, to a new PNG in the current folder."""
-        if self.quality != FULL_QUALITY:
-            self._render(FULL_QUALITY)
+        if not self._is_converged:
+            self._render(FULL_QUALITY, Quality(still=True))
         if self._views:
             file = self.session.unused_path(".png")
             save_image(self.renderer.capture(self._views, self.session.split), file)
@@ -206,9 +210,9 @@ class App:
     def _needs_refining(self) -> bool:
         """Whether the picture has come to rest at less than full quality."""
         at_rest = time.perf_counter() - self._last_change_time > _REFINE_DELAY + 2 * self.frame_seconds
-        return self.quality != FULL_QUALITY and at_rest and not self._pointer.button
+        return not self._is_converged and at_rest and not self._pointer.button
 
-    def _render(self, quality: QualityLevel) -> None:
+    def _render(self, quality: QualityLevel, sampling: Quality) -> None:
         """Renders the scene into `_views`, and records how long that took."""
         session = self.session
         started = time.perf_counter()
@@ -217,10 +221,12 @@ class App:
             width, height = (max(round(side * quality.scale), 1) for side in camera.size)
             camera = camera.resized((width, height))
         self.quality = quality
-        self._views = None  # so that no stale picture is shown if rendering fails
+        # If rendering fails, no stale picture is shown, and it is not tried again until something changes.
+        self._views, self._is_converged = None, True
         self._views = self.renderer.draw(
-            session.scene, camera, session.time, session.debug_views, quality.antialias
+            session.scene, camera, session.time, session.debug_views, quality.antialias, sampling
         )
+        self._is_converged = sampling.still and not self._views.is_unfinished
         self.frame_seconds = time.perf_counter() - started
 
     def _draw_frame(self) -> None:
@@ -245,11 +251,11 @@ class App:
         if state != self._rendered_state:
             self._rendered_state = state
             self._rendered_items = list(self.session.scene.items)
-            self._render(self._dynamic_resolution.level)
+            self._render(self._dynamic_resolution.level, Quality(still=False))
             self._dynamic_resolution.record(self.frame_seconds)
             self._last_change_time = time.perf_counter()
         elif self._needs_refining():
-            self._render(FULL_QUALITY)
+            self._render(FULL_QUALITY, Quality(still=True, deadline=time.perf_counter() + _REFINE_SLICE))
             self._pending_panel_frames += 2  # the panel still shows the previous frame's time
 
     def _present(self) -> None:

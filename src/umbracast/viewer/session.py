@@ -33,8 +33,7 @@ class Session:
     def __init__(self, scene: Scene, controls: OrbitControls, name: str, size: tuple[int, int]) -> None:
         self.scene = scene
         self.name = name
-        if not scene.lights:
-            scene.items += lighting_rigs.studio_lights()
+        lighting_rigs.add_default_lighting(scene)
         #: The length of the scene's diagonal, which scales speeds and the ranges of sliders.
         self.extent = vecmath.diagonal(scene.bounds)
 
@@ -74,16 +73,15 @@ class Session:
 
     @property
     def light(self) -> Light:
-        """The light that is being edited."""
-        lights = lighting_rigs.lights_or_default(self.scene)
+        """The light that is being edited. A scene that has only a sky has none, and gives a spare one."""
+        lights = self.scene.lights or lighting_rigs.default_lighting()[:1]
         return lights[min(self.debug_view.light_index, len(lights) - 1)]
 
     @property
     def debug_views(self) -> list[DebugView]:
         """The views to render: one, or the left and the right of a split view."""
-        view = replace(
-            self.debug_view, light_index=lighting_rigs.lights_or_default(self.scene).index(self.light)
-        )
+        last_index = max(len(self.scene.lights) - 1, 0)
+        view = replace(self.debug_view, light_index=min(self.debug_view.light_index, last_index))
         return (
             [view, replace(view, shadow_filter=self.comparison_filter)] if self.comparison_filter else [view]
         )

@@ -23,7 +23,7 @@ def demo(
 ) -> None:
     """Draw the built-in scenes.
 
-    They show hard, PCF and PCSS shadows side by side, and projection onto a town.
+    They show materials under a sky, the kinds of shadow side by side, and projection onto a town.
     """
     from umbracast.cli.render_outputs import save_movie
     from umbracast.demo import town
@@ -43,13 +43,18 @@ def demo(
     typer.echo(f"Drawing on {renderer.adapter}")
     write(
         "still-life.png",
-        partial(uc.save_image, FilterComparison(still_life(), (600, 560)).draw()),
-        "hard, PCF and PCSS; only PCSS is sharp where objects touch the table",
+        partial(uc.save_image, uc.render(still_life())),
+        "paint, metal and glass under a sky and a wide light",
     )
-    comparison = FilterComparison(ball(), (320, 280))
+    write(
+        "filters.png",
+        partial(uc.save_image, FilterComparison(still_life(), (480, 440)).draw()),
+        "hard, PCF, PCSS and sampled shadows; the last two are sharp where objects touch the table",
+    )
+    comparison = FilterComparison(ball(), (320, 280), ("hard", "pcf", "pcss"))
     frame_numbers = with_progress_bar(range(round(ball().duration * _GIF_FPS)), "Rendering")
     frames = (comparison.draw(number / _GIF_FPS) for number in frame_numbers)
-    write("ball.gif", partial(uc.save_movie, frames, fps=_GIF_FPS), "the same three under a circling lamp")
+    write("ball.gif", partial(uc.save_movie, frames, fps=_GIF_FPS), "the first three under a circling lamp")
     traffic = write(
         "traffic.mp4", partial(uc.save_movie, town.traffic_frames(), fps=town.VIDEO_FPS), "a video to project"
     )

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import typer
 
@@ -75,10 +76,7 @@ def _geometry_rows(scene: "uc.Scene") -> Iterator[Row]:
     meshes = scene.meshes
     instances = sum(1 if mesh.instances is None else len(mesh.instances) for mesh in meshes)
     materials = {mesh.material for mesh in meshes}
-    textures = [
-        texture for material in materials for texture in (material.texture, material.emissive_texture)
-    ]
-    images = {id(texture.image) for texture in textures if texture}
+    images = {id(texture.image) for material in materials for texture in material.textures.values()}
     yield "Meshes", f"{len(meshes):,}" + (f", in {instances:,} instances" if instances > len(meshes) else "")
     yield "Triangles", f"{scene.triangle_count:,}"
     yield "Materials", f"{len(materials):,}"
@@ -111,7 +109,9 @@ def _ground_rows(scene: "uc.Scene") -> Iterator[Row]:
 def _item_rows(scene: "uc.Scene") -> Iterator[Row]:
     light_counts = Counter(type(light).__name__ for light in scene.lights)
     lights = ", ".join(f"{count} {kind}" for kind, count in light_counts.items())
-    yield "Lights", lights or "none; studio lights are used"
+    yield "Lights", lights or ("none" if scene.sky else "none; a studio's key light and sky are used")
+    if scene.sky:
+        yield "Sky", str(scene.sky.source) if isinstance(scene.sky.source, str | Path) else "an array"
     for projector in scene.all_of(uc.Projector):
         yield "Projector", f"{projector.label}, from {_format_point(projector.camera.position)}"
     for overlay in scene.all_of(uc.ViewshedOverlay):

@@ -24,7 +24,8 @@ class Draw(StrEnum):
     SHADOW_MAP = "shadow-map"
 
 
-_COLOR_FLAGS = "--background", "--project", "--observer", "--show-ground"
+_LOOK_FLAGS = "--sky", "--exposure", "--tone-mapping"
+_COLOR_FLAGS = "--background", "--project", "--observer", "--show-ground", *_LOOK_FLAGS
 _FILTER_FLAGS = "--pcf-radius", "--pattern", "--samples"
 _LIGHT_FLAGS = "--light", "--sun", "--date", "--shadow", "--light-size", "--map-size"
 #: The flags that have no effect on each kind of output.
@@ -41,7 +42,10 @@ def render(
     loader: SceneLoader,
     output: Annotated[
         list[Path] | None,
-        output_option("The .png, .jpg, .mp4 or .gif to write. By default a .png in the current folder."),
+        output_option(
+            "The .png, .jpg, .mp4 or .gif to write, or an .exr or .npy of linear light. By default a .png in "
+            "the current folder."
+        ),
     ] = None,
     size: options.Size = None,
     view: Annotated[
@@ -74,7 +78,23 @@ def render(
         str | None,
         option(
             "FILTER",
-            "The kind of shadow: pcss (the default; softer with distance), pcf (evenly soft), hard or none.",
+            "The kind of shadow: auto (the default), sampled (right for any light), pcss (quicker), pcf "
+            "(evenly soft), hard or none.",
+        ),
+    ] = None,
+    sky: Annotated[
+        str | None,
+        option(
+            "SKY", "Light the scene with this sky: studio, dome, clear, an .hdr or .exr panorama, or none."
+        ),
+    ] = None,
+    exposure: Annotated[
+        str | None, option("STOPS", "Brighten all light by this many doublings, or meter it with 'auto'.")
+    ] = None,
+    tone_mapping: Annotated[
+        bool | None,
+        typer.Option(
+            help="Compress bright light, and do not clip it. This is on for a scene with no lights."
         ),
     ] = None,
     light_size: Annotated[
@@ -114,7 +134,7 @@ def render(
     ] = None,
     fps: options.Fps = 25,
     turntable: Annotated[
-        bool, switch("--turntable", "Make the camera circle the scene, for a movie.")
+        bool, switch("--turntable", "Turn the model once round under its lights, for a movie.")
     ] = False,
     draw: Annotated[
         Draw,
@@ -159,12 +179,16 @@ def render(
     """Draw a model or scene as a picture or a movie."""
     from umbracast.cli import render_outputs, scene_options, sun_options, viewpoint_options
     from umbracast.io.files import output_suffix
+    from umbracast.io.hdr_images import LINEAR_SUFFIXES
     from umbracast.io.images import IMAGE_SUFFIXES
     from umbracast.io.video.movie_writer import MOVIE_SUFFIXES
+    from umbracast.scene.lighting_rigs import turn_with_camera
 
     files = OutputFiles("render")
     outputs = output or [files.choose(f"{loader.name}.png")]
-    suffixes = (*IMAGE_SUFFIXES, *MOVIE_SUFFIXES) if draw == Draw.PICTURE else (".npy", ".png")
+    suffixes = (
+        (*IMAGE_SUFFIXES, *MOVIE_SUFFIXES, *LINEAR_SUFFIXES) if draw == Draw.PICTURE else (".npy", ".png")
+    )
     movies = [path for path in outputs if output_suffix(path, suffixes) in MOVIE_SUFFIXES]
     heading = loader.pop_site_heading()
     if window and not date:
@@ -204,7 +228,8 @@ def render(
     if date:
         movie_seconds = duration or sun_options.DEFAULT_TIME_LAPSE_SECONDS
         sun_options.set_up_sun(scene, date, window, movie_seconds if movies == outputs else None)
-    scene_options.set_up_lights(scene, view, sun)
+    scene_options.set_up_lights(scene, view, sun, sky)
+    scene_options.assign_options(scene, exposure=exposure, tone_mapping=tone_mapping)
     if not scene.all_of(uc.Sun):
         refuse_flags("--latitude", "--longitude", "--timezone", when="without --date")
     scene_options.set_up_shadows(
@@ -230,6 +255,8 @@ def render(
     if turntable and scene.camera:
         with about("--duration"):
             scene.camera.orbit = uc.Orbit() if duration is None else uc.Orbit(duration)
+        if not sun:
+            turn_with_camera(scene, scene.camera)
     if not (scene.duration or scene.all_of(uc.Projector) or any(each.speed for each in scene.all_of(uc.Sun))):
         refuse_flags("--time", when="on a scene in which nothing moves; give the time of day in --date")
 
@@ -238,8 +265,10 @@ def render(
             render_outputs.save_data(renderer, scene, draw, light, time, path)
         elif path in movies:
             render_outputs.save_movie(renderer, scene, time, duration, fps, path)
+        elif path.suffix.lower() in LINEAR_SUFFIXES:
+            uc.save_linear_image(renderer.linear(scene, time=time), path)
         else:
-            uc.save_image(renderer.render(scene, time=time), path)
+            uc.save_image(renderer.render(scene, time=time, still=True), path)
 
     files.save_each(outputs, save)
 

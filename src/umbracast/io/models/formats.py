@@ -30,6 +30,7 @@ from umbracast.io.models.ply import read_ply
 from umbracast.io.models.stl import read_stl
 from umbracast.io.models.unread import refuse_unread_format
 from umbracast.io.units import as_unit, as_up_axis
+from umbracast.scene.meshes.creases import DEFAULT_CREASE_ANGLE
 from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.meshes.model import Model, ModelSource
 
@@ -99,7 +100,15 @@ class Format(NamedTuple):
 
 def _mesh_format(read_meshes: Callable[[Path], list[Mesh]], convention: Convention) -> Format:
     """A format with no georeference. `read_meshes` returns meshes in the file's own axes and units."""
-    return Format(convention.format_name, lambda file: Model(read_meshes(file)), convention)
+
+    def read(file: Path) -> Model:
+        meshes = read_meshes(file)
+        for mesh in meshes:
+            if mesh.normals is None:
+                mesh.crease_angle = DEFAULT_CREASE_ANGLE
+        return Model(meshes)
+
+    return Format(convention.format_name, read, convention)
 
 
 def _read_ifc(

@@ -23,7 +23,7 @@ from umbracast.io.scene_file.schema import LIGHT_TYPES, VERSION, TomlTable
 from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.media import as_media_source
 from umbracast.scene.meshes import primitives
-from umbracast.scene.meshes.material import Material, Texture
+from umbracast.scene.meshes.material import TEXTURE_SETTINGS, Material, Texture
 from umbracast.scene.meshes.mesh import Mesh, MeshOptions, NamedParts, SceneNode
 from umbracast.scene.meshes.model import Model
 from umbracast.scene.observer import Observer
@@ -31,6 +31,7 @@ from umbracast.scene.optics.camera import Camera
 from umbracast.scene.orbit import Orbit
 from umbracast.scene.projectors import Outline, Projector, ViewshedOverlay
 from umbracast.scene.scene import Scene
+from umbracast.scene.sky import SKY_MODELS, SkyLight
 from umbracast.scene.sun import Sun
 
 Result = TypeVar("Result")
@@ -152,6 +153,7 @@ class _SceneReader:
             "mesh": self.mesh,
             "terrain": self.terrain,
             "light": self.light,
+            "sky": self.sky,
             "projector": self.projector,
             "overlay": self.overlay,
             "outline": self.outline,
@@ -238,7 +240,7 @@ class _SceneReader:
 
     def material(self, value: object) -> Material:
         table = _as_table(value)
-        _convert_values(table, texture=self.texture, emissive_texture=self.texture)
+        _convert_values(table, **dict.fromkeys(TEXTURE_SETTINGS, self.texture))
         return _construct(Material, table)
 
     def texture(self, value: object) -> Texture:
@@ -266,6 +268,18 @@ class _SceneReader:
         elif light_type is DirectionalLight and self._version == 1:
             table.setdefault("by_azimuth", True)  # In that version, a direction was east, north and up.
         return _construct(light_type, table)
+
+    def sky(self, table: TomlTable) -> SkyLight:
+        _convert_values(table, source=self._sky_source, orbit=self.orbit)
+        return _construct(SkyLight, table)
+
+    def _sky_source(self, value: object) -> object:
+        if not isinstance(value, str) or ".npz#" in value:
+            return self.array(value)
+        if value.strip().lower() in SKY_MODELS:
+            return value
+        with reading(self.path(value)) as file:
+            return file
 
     def camera(self, value: object) -> Camera:
         table = _as_table(value)

@@ -24,6 +24,7 @@ from umbracast.scene.meshes.model import Model
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Outline, Projector, Viewpoint, ViewshedOverlay
 from umbracast.scene.scene import Item, Scene
+from umbracast.scene.sky import SkyLight
 
 #: The most elements of an array that is written in the TOML itself, which is enough for a 4×4 matrix.
 _MAX_INLINE_ELEMENTS = 16
@@ -114,6 +115,8 @@ class _SceneWriter:
             return "model", self._model(item)
         if isinstance(item, Terrain):
             return "terrain", self._terrain(item)
+        if isinstance(item, SkyLight):
+            return "sky", self.settings(item)
         if isinstance(item, Projector):
             return "projector", self.settings(item)
         if isinstance(item, ViewshedOverlay):

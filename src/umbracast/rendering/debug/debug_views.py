@@ -13,6 +13,8 @@ from umbracast.rendering.gbuffer.gbuffer import GBuffer
 from umbracast.rendering.gpu.device import COLOR_FORMAT, GpuTexture, Size
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu.program import program
+from umbracast.rendering.lighting.deferred_shading import Lighting
+from umbracast.rendering.lighting.frame_lighting import Quality
 from umbracast.rendering.lighting.light_slots import ShadowedLight
 from umbracast.rendering.lighting.light_visibility import draw_visibility
 from umbracast.rendering.post.resolve import resolve
@@ -53,27 +55,30 @@ def draw_debug_view(
     camera: Camera,
     projector_frames: dict[Projector, ProjectorFrames],
     antialias: bool,
+    quality: Quality,
 ) -> tuple[GpuTexture, list[Floats]]:
     """Returns the picture and, in the view of cascades, the edges of each cascade's frustum."""
-    lights = frame.pose_lights()
+    lights, _ = frame.pose_lighting(camera)
     if debug.shadow_filter:
         lights = [_with_filter(light, debug.shadow_filter) if light.shadow else light for light in lights]
-    if debug.mode == "picture":
-        return frame.draw_picture(camera, projector_frames, antialias, lights, debug.artifacts), []
+    if debug.mode == "picture" or not lights:
+        settings = camera, projector_frames, antialias, quality
+        return frame.draw_picture(*settings, lights=lights, artifacts=debug.artifacts), []
 
     camera = frame.pose_camera(camera)
     view = frame.camera_view(camera, frame.markers_and_ground(camera, lights), antialias)
     light, bounds = lights[debug.light_index], frame.gpu_scene.bounds
     if debug.mode == "visibility":
-        shadowed = ShadowedLight(light, frame.shadows.filter_for(light, view, debug.artifacts))
+        shadowed = ShadowedLight(light, frame.lighting.shadow_of(light, view, quality, debug.artifacts))
         images = [
-            draw_visibility(frame.encoder, frame.shadow_masks, layers[0], shadowed) for layers in view.layers
+            draw_visibility(frame.encoder, frame.lighting.shadow_masks, layers[0], shadowed)
+            for layers in view.layers
         ]
         return resolve(frame.encoder, view, images, is_opaque=True), []
 
-    shadow = frame.shadows.filter_for(_with_filter(light, "pcss"), view, debug.artifacts)
+    shadow = frame.lighting.shadows.filter_for(_with_filter(light, "pcss"), view, debug.artifacts)
     if debug.mode == "map":
-        shadow_map = shadow.shadow_map if shadow else frame.shadows.map_for(light, view)
+        shadow_map = shadow.shadow_map if shadow else frame.lighting.shadows.map_for(light, view)
         return _draw_shadow_map(frame.encoder, shadow_map, bounds, view.size), []
 
     edges = _frustum_edges(shadow.shadow_map, bounds) if shadow and debug.mode == "cascades" else []
@@ -105,9 +110,10 @@ def _draw_tinted_scene(
     scene, encoder = frame.scene, frame.encoder
     casting = lights[debug.light_index] if debug.mode == "cascades" else None
     shadowed = [ShadowedLight(light, shadow if light is casting else None) for light in lights]
+    lighting = Lighting(shadowed, None, scene.ambient, scene.background)
     images = []
     for gbuffer, *_ in view.layers:
-        image = encoder.clone(frame.shading.shade_opaque(gbuffer, shadowed, scene.ambient, scene.background))
+        image = encoder.clone(frame.lighting.shading.shade_opaque(gbuffer, lighting))
         if shadow:
             _tint(encoder, debug, gbuffer, shadow, image)
         images.append(image)

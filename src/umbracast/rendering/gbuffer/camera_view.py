@@ -50,10 +50,14 @@ class CameraView:
             frustum = _frustum_of(camera, view, combined_bounds(gpu_scenes))
             self.layers.append(peel_layers(encoder, gpu_scenes, frustum, (width, height)))
 
+    @property
+    def gbuffers(self) -> list[GBuffer]:
+        return [gbuffer for layers in self.layers for gbuffer in layers]
+
     @cached_property
     def receiver_bounds(self) -> ReceiverBounds:
         """Those of all the G-buffers together."""
-        parts = [gbuffer.receiver_bounds for layers in self.layers for gbuffer in layers]
+        parts = [gbuffer.receiver_bounds for gbuffer in self.gbuffers]
         return ReceiverBounds(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property

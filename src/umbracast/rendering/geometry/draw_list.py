@@ -9,14 +9,15 @@ from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.rendering.frustum import Frustum
 from umbracast.rendering.gbuffer import attachments
-from umbracast.rendering.geometry.drawables import Batch, Drawable
+from umbracast.rendering.geometry.drawables import TEXTURE_ROLES, Batch, Drawable
 from umbracast.rendering.geometry.mesh_buffers import VertexLayout
 from umbracast.rendering.gpu.device import DEPTH_FORMAT, GpuTexture, Size, shared_device
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu.program import Program, program
 
-#: The `vec4f` attributes of `Instance` in mesh.wgsl.
-_INSTANCE_VECTORS = 6
+#: The format of each attribute of `Instance` in mesh.wgsl, and the bytes of them all.
+_INSTANCE_FORMATS = (*["float32x4"] * 6, "float32")
+_INSTANCE_BYTES = 100
 #: The format and the bytes of each attribute of `Vertex`: position, normal, uv and colour.
 _VERTEX_FORMATS = (("float32x3", 12), ("float32x3", 12), ("float32x2", 8), ("float16x4", 8))
 _CULL_MODES = ("none", "back", "front")
@@ -42,6 +43,8 @@ class GeometryPass(NamedTuple):
     previous_layer_depth: GpuTexture | None = None
     #: Clusters that lie wholly at or below this z are left out.
     floor: float = -np.inf
+    #: If it is given, clear glass casts a shadow wherever its alpha reaches this.
+    glass_cutoff: float | None = None
 
 
 class _ClusterTable(NamedTuple):
@@ -49,6 +52,7 @@ class _ClusterTable(NamedTuple):
 
     batch: Integers
     casts_shadow: Integers
+    dims_light: Integers
     occludes: Integers
     is_one_sided: Integers
     is_unlit: Integers
@@ -83,7 +87,13 @@ class DrawList:
             clusters = drawable.geometry.clusters
             firsts = clusters.firsts + drawable.geometry.first_triangle
             ranges = np.stack([firsts, clusters.counts, clusters.is_solid], 1).tolist()
-            flags = drawable.casts_shadow, drawable.occludes, drawable.is_one_sided, drawable.is_unlit
+            flags = (
+                drawable.casts_shadow,
+                drawable.dims_light,
+                drawable.occludes,
+                drawable.is_one_sided,
+                drawable.is_unlit,
+            )
             per_mesh = batch_indices[drawable.batch], *flags
             mirrored_count = len(drawable.matrices) - drawable.unmirrored_count
             for cull, count in (_CULL_BACK, drawable.unmirrored_count), (_CULL_FRONT, mirrored_count):
@@ -128,10 +138,11 @@ class DrawList:
         """The draw calls for the clusters that the pass needs, as `_merge_draw_calls` gives them."""
         frustum = geometry_pass.frustum
         keep = frustum.intersects(self._boxes) & (self._boxes[:, 1, 2] > geometry_pass.floor)
-        if geometry_pass.kind == "shadow_casters":
-            keep &= self._table.casts_shadow > 0
-        elif geometry_pass.kind == "lit_casters":
-            keep &= (self._table.casts_shadow > 0) & (self._table.is_unlit == 0)
+        if geometry_pass.kind in ("shadow_casters", "lit_casters"):
+            has_glass = geometry_pass.glass_cutoff is not None
+            keep &= (self._table.casts_shadow | (self._table.dims_light & has_glass)) > 0
+            if geometry_pass.kind == "lit_casters":
+                keep &= self._table.is_unlit == 0
         elif geometry_pass.kind == "occluders":
             keep &= self._table.occludes > 0
         elif geometry_pass.kind == "transparent":
@@ -155,15 +166,15 @@ class DrawList:
             "pivot": pivot - self._origin,
             "clip_from_pivot": frustum.clip_from_eye @ vecmath.affine(np.eye(3), pivot - frustum.position),
             "eye": eye,
+            "glass_cutoff": geometry_pass.glass_cutoff or 0,
             "footprint_and_near": (*frustum.footprint(geometry_pass.size), frustum.near),
             "opaque_depth": geometry_pass.opaque_depth,
             "previous_layer_depth": geometry_pass.previous_layer_depth,
         }
 
     def _bind_batch(self, render_pass: Any, batch: Batch, shader: Program, inputs: dict[str, Any]) -> None:
-        for name, sampled in ("color", batch.color_texture), ("emissive", batch.emissive_texture):
-            inputs[f"{name}_texture"] = sampled.image.texture if sampled else None
-            inputs[f"{name}_sampler"] = sampled.sampler if sampled else None
+        for role, sampled in batch.textures:
+            inputs[f"{role}_texture"], inputs[f"{role}_sampler"] = sampled.image.texture, sampled.sampler
         self._encoder.bindings.bind(render_pass, shader, inputs)
         render_pass.set_index_buffer(batch.buffers.indices, "uint32")
         for slot, buffer in enumerate([self._instance_buffer, *batch.buffers.vertices]):
@@ -192,19 +203,21 @@ def _pipeline_for(batch: Batch, geometry_pass: GeometryPass, cull_mode: str) -> 
     layout = batch.buffers.layout
     depth_only = not geometry_pass.attachments
     is_blended = batch.alpha_mode == "blend"
+    roles = {role for role, _ in batch.textures}
+    if depth_only:
+        roles &= set() if batch.alpha_mode == "opaque" else {"color"}
     # OpenGL remaps depth to -1..1 on the way to the depth buffer, which would round a reversed depth away.
     writes_depth = shared_device().is_opengl and geometry_pass.frustum.is_perspective
     shader = program(
         "geometry/mesh.wgsl",
         VERTEX_NORMALS=layout.normals and not depth_only,
         VERTEX_COLORS=layout.colors,
-        COLOR_TEXTURE=batch.color_texture is not None,
-        EMISSIVE_TEXTURE=batch.emissive_texture is not None,
         ALPHA_TEST=batch.alpha_mode == "mask" or (is_blended and depth_only),
         ALPHA_BLEND=is_blended and not depth_only,
         TRANSPARENT_LAYER=geometry_pass.kind == "transparent",
         HAS_PREVIOUS_LAYER=geometry_pass.previous_layer_depth is not None,
         WRITE_DEPTH=writes_depth,
+        **{f"{role.upper()}_TEXTURE": role in roles for role in TEXTURE_ROLES.values()},
         **attachments.location_defines(geometry_pass.attachments),
     )
     if not depth_only:
@@ -227,10 +240,10 @@ def _create_pipeline(
     def attribute(location: int, format: str, offset: int = 0) -> dict[str, object]:
         return {"shader_location": location, "format": format, "offset": offset}
 
-    per_instance = [attribute(index, "float32x4", 16 * index) for index in range(_INSTANCE_VECTORS)]
-    buffers = [{"array_stride": 16 * _INSTANCE_VECTORS, "step_mode": "instance", "attributes": per_instance}]
+    per_instance = [attribute(index, format, 16 * index) for index, format in enumerate(_INSTANCE_FORMATS)]
+    buffers = [{"array_stride": _INSTANCE_BYTES, "step_mode": "instance", "attributes": per_instance}]
     per_vertex = zip((True, *layout), _VERTEX_FORMATS, strict=True)
-    for location, (is_present, (format, stride)) in enumerate(per_vertex, _INSTANCE_VECTORS):
+    for location, (is_present, (format, stride)) in enumerate(per_vertex, len(_INSTANCE_FORMATS)):
         if is_present:
             buffers.append({"array_stride": stride, "attributes": [attribute(location, format)]})
         else:  # the shader ignores this attribute, but it must still be bound to some buffer

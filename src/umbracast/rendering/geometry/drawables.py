@@ -13,10 +13,12 @@ from umbracast.rendering.geometry.mesh_buffers import Geometry, SharedBuffers
 from umbracast.rendering.gpu.composer import shader_constant
 from umbracast.rendering.gpu.device import Device
 from umbracast.rendering.gpu.textures import GpuImage, TextureCache, sampler_for
-from umbracast.scene.meshes.glass import occlusion_cutoff
-from umbracast.scene.meshes.material import MAX_SHININESS, Texture
+from umbracast.scene.meshes.glass import can_occlude, is_glass, occlusion_cutoff
+from umbracast.scene.meshes.material import MAX_SHININESS, TEXTURE_SETTINGS
 from umbracast.scene.meshes.model import PlacedMesh
 
+#: The name in mesh.wgsl of each of a material's textures.
+TEXTURE_ROLES = {name: name.removesuffix("_texture") for name in TEXTURE_SETTINGS} | {"texture": "color"}
 #: Beyond this many clusters times instances, the clusters share one box, which is quicker to compute.
 _MAX_TRANSFORMED_BOXES = 100_000
 
@@ -32,8 +34,8 @@ class Batch(NamedTuple):
     buffers: SharedBuffers
     #: "opaque", "mask" or "blend".
     alpha_mode: str
-    color_texture: SampledTexture | None
-    emissive_texture: SampledTexture | None
+    #: Each texture, after the name of its binding in mesh.wgsl less "_texture".
+    textures: tuple[tuple[str, SampledTexture], ...]
 
 
 class Drawable:
@@ -42,26 +44,29 @@ class Drawable:
     def __init__(
         self, placed: PlacedMesh, geometry: Geometry, textures: TextureCache, device: Device, is_gizmo: bool
     ) -> None:
-        def upload(texture: Texture | None) -> SampledTexture | None:
-            if texture is None or not geometry.layout.uv:
-                return None
-            return SampledTexture(textures.get(texture.image), sampler_for(device, texture))
-
         material = placed.mesh.material
+        is_physical = material.roughness is not None
+        sampled: dict[str, SampledTexture] = {}
+        for setting, texture in material.textures.items() if geometry.layout.uv else ():
+            role = TEXTURE_ROLES[setting]
+            if is_physical or role not in ("roughness", "occlusion"):
+                image = textures.get(texture.image, is_color=role in ("color", "emissive"))
+                sampled[role] = SampledTexture(image, sampler_for(device, texture))
         self.geometry = geometry
         self.occludes = not placed.is_clear
         self.casts_shadow = placed.casts_shadow and self.occludes
+        #: Whether it is clear glass, which dims a sampled light by its alpha.
+        self.dims_light = placed.casts_shadow and not self.occludes and is_glass(placed.mesh)
         self.is_unlit = material.unlit
         self.is_one_sided = not material.double_sided
-        self.batch = Batch(
-            geometry.buffers,
-            material.resolved_alpha_mode,
-            upload(material.texture),
-            upload(material.emissive_texture),
-        )
+        self.batch = Batch(geometry.buffers, material.resolved_alpha_mode, tuple(sampled.items()))
+        is_lit = not (material.unlit or material.shadow_catcher)
         needs = {
-            "shading_normal": geometry.layout.normals,
-            "material": material.specular > 0,
+            "shading_normal": geometry.layout.normals or "normal" in sampled,
+            "material": is_lit and (is_physical or material.specular > 0),
+            "blinn_phong": is_lit and not is_physical and material.specular > 0,
+            "metallic_roughness": is_lit and is_physical,
+            "lit": is_lit,
             "emissive": any(material.emissive),
             "shadow_catcher": material.shadow_catcher,
             "unlit_receiver": _surface_kind(placed, is_gizmo) == "KIND_UNLIT_RECEIVER",
@@ -79,16 +84,22 @@ class Drawable:
 
         color, emissive = to_linear([material.color, material.emissive])
         kind = shader_constant("gbuffer/packing.wgsl", _surface_kind(placed, is_gizmo))
-        gloss = math.log(material.shininess, MAX_SHININESS)
-        parameters = material.specular, material.metallic, gloss, occlusion_cutoff(placed)
-        #: `color`, `emissive` and `material` of `Instance` in mesh.wgsl.
-        self.instance_data = (*color, material.opacity, *emissive, kind, *parameters)
+        if material.roughness is None:
+            parameters = material.specular, material.metallic, math.log(material.shininess, MAX_SHININESS), 0
+        else:
+            parameters = 1, material.metallic, material.roughness, 1
+        cutoff = -1 if self.dims_light else occlusion_cutoff(placed)
+        #: `color`, `emissive`, `material` and `alpha_cutoff` of `Instance` in mesh.wgsl.
+        self.instance_data = (*color, material.opacity, *emissive, kind, *parameters, cutoff)
 
         # A shadow catcher reads neither attachment, so it does not force them to be stored.
         self.constant_attachments: ConstantValues = {}
         if not material.shadow_catcher:
-            varies = self.batch.color_texture or geometry.layout.colors or self.batch.alpha_mode == "blend"
-            self.constant_attachments = {"albedo": None if varies else (*color, 1), "material": parameters}
+            varies = "color" in sampled or geometry.layout.colors or self.batch.alpha_mode == "blend"
+            self.constant_attachments = {
+                "albedo": None if varies else (*color, 1),
+                "material": None if sampled.keys() & {"roughness", "occlusion"} else parameters,
+            }
 
     def cluster_boxes(self) -> list[Floats]:
         """For each of the geometry's clusters, a box in the world around all its instances."""
@@ -108,5 +119,6 @@ def _surface_kind(placed: PlacedMesh, is_gizmo: bool) -> str:
     if is_gizmo:
         return "KIND_GIZMO"
     if material.unlit:
-        return "KIND_UNLIT_RECEIVER" if placed.receives_shadow else "KIND_UNLIT"
+        # A result's overlay is not a physical surface, and keeps the colours of its legend.
+        return "KIND_UNLIT_RECEIVER" if placed.receives_shadow and can_occlude(placed) else "KIND_UNLIT"
     return "KIND_SHADOW_RECEIVER" if placed.receives_shadow else "KIND_UNSHADOWED"

@@ -8,6 +8,9 @@
 #define VERTEX_COLORS: bool
 #define COLOR_TEXTURE: bool
 #define EMISSIVE_TEXTURE: bool
+#define ROUGHNESS_TEXTURE: bool
+#define OCCLUSION_TEXTURE: bool
+#define NORMAL_TEXTURE: bool
 // Whether fragments below the material's alpha cutoff are discarded.
 #define ALPHA_TEST: bool
 // Whether the material is alpha-blended. The opaque pass then keeps only its opaque texels.
@@ -30,11 +33,29 @@
 #uniform clip_from_pivot: mat4x4f
 // The eye's position with w = 1, or in an orthographic view the direction to it with w = 0.
 #uniform eye: vec4f
+// The alpha cutoff of clear glass, which differs from one map of a sampled light to the next.
+#uniform glass_cutoff: f32
 
+#if COLOR_TEXTURE
 #binding color_texture: texture_2d<f32>
 #binding color_sampler: sampler
+#endif
+#if EMISSIVE_TEXTURE
 #binding emissive_texture: texture_2d<f32>
 #binding emissive_sampler: sampler
+#endif
+#if ROUGHNESS_TEXTURE
+#binding roughness_texture: texture_2d<f32>
+#binding roughness_sampler: sampler
+#endif
+#if OCCLUSION_TEXTURE
+#binding occlusion_texture: texture_2d<f32>
+#binding occlusion_sampler: sampler
+#endif
+#if NORMAL_TEXTURE
+#binding normal_texture: texture_2d<f32>
+#binding normal_sampler: sampler
+#endif
 // A transparent layer lies in front of the opaque surfaces, and behind the layer that was peeled before it.
 #binding opaque_depth: DepthTexture
 #binding previous_layer_depth: DepthTexture
@@ -51,15 +72,17 @@ struct Instance {
     @location(3) color: vec4f,
     // The emitted colour, and in w the surface's kind.
     @location(4) emissive: vec4f,
-    // Specular, metallic, gloss and the alpha cutoff.
+    // As lighting/brdf.wgsl describes.
     @location(5) material: vec4f,
+    // It is negative for clear glass.
+    @location(6) alpha_cutoff: f32,
 }
 
 struct Vertex {
-    @location(6) position: vec3f,
-    @location(7) normal: vec3f,
-    @location(8) uv: vec2f,
-    @location(9) color: vec4f,
+    @location(7) position: vec3f,
+    @location(8) normal: vec3f,
+    @location(9) uv: vec2f,
+    @location(10) color: vec4f,
 }
 
 struct Fragment {
@@ -74,6 +97,7 @@ struct Fragment {
     // Two of the uniforms, which a software driver reads faster as varyings.
     @location(6) @interpolate(flat) eye: vec4f,
     @location(7) @interpolate(flat) footprint_and_near: vec3f,
+    @location(8) @interpolate(flat) alpha_cutoff: f32,
 }
 
 struct GBufferOutput {
@@ -97,7 +121,7 @@ fn position_only_vertex(
     @location(0) row_x: vec4f,
     @location(1) row_y: vec4f,
     @location(2) row_z: vec4f,
-    @location(6) position: vec3f,
+    @location(7) position: vec3f,
 ) -> @builtin(position) vec4f {
     load_uniforms();
     return vec4f(offset_from_pivot(row_x, row_y, row_z, position), 1.0) * clip_from_pivot;
@@ -118,7 +142,8 @@ fn mesh_vertex(instance: Instance, vertex: Vertex) -> Fragment {
     }
     let color = select(instance.color, instance.color * vertex.color, VERTEX_COLORS);
     let clip = vec4f(position, 1.0) * clip_from_pivot;
-    return Fragment(clip, position, tangent_plane, vertex.uv, color, instance.emissive, instance.material, eye, footprint_and_near);
+    let cutoff = select(instance.alpha_cutoff, glass_cutoff, instance.alpha_cutoff < 0.0);
+    return Fragment(clip, position, tangent_plane, vertex.uv, color, instance.emissive, instance.material, eye, footprint_and_near, cutoff);
 }
 
 fn fragment_depth(fragment: Fragment) -> f32 {
@@ -132,10 +157,10 @@ fn fragment_depth(fragment: Fragment) -> f32 {
 // Returns the albedo and alpha, or discards a fragment that fails the alpha test or lies in another layer.
 fn albedo_or_discard(fragment: Fragment) -> vec4f {
     var color = fragment.color;
-    if COLOR_TEXTURE {
-        color *= textureSample(color_texture, color_sampler, fragment.uv);
-    }
-    var rejected = ALPHA_TEST && color.a < fragment.material.w;
+#if COLOR_TEXTURE
+    color *= textureSample(color_texture, color_sampler, fragment.uv);
+#endif
+    var rejected = ALPHA_TEST && color.a < fragment.alpha_cutoff;
     if TRANSPARENT_LAYER {
         let texel = vec2i(fragment.clip.xy);
         let depth = fragment_depth(fragment);
@@ -150,6 +175,20 @@ fn albedo_or_discard(fragment: Fragment) -> vec4f {
     }
     return vec4f(color.rgb, select(1.0, color.a, TRANSPARENT_LAYER));
 }
+
+#if NORMAL_TEXTURE
+// The tangent frame comes from the screen-space derivatives (Schüler, 2006), so a mesh needs no tangents.
+fn apply_normal_map(fragment: Fragment, normal: vec3f) -> vec3f {
+    let texel = textureSample(normal_texture, normal_sampler, fragment.uv).xyz * 2.0 - 1.0;
+    let across = dpdx(fragment.position);
+    let down = dpdy(fragment.position);
+    let handedness = sign(dot(cross(across, down), normal));
+    let from_screen = mat2x3f(cross(down, normal), cross(normal, across)) * handedness;
+    let right = safe_normalize(from_screen * vec2f(dpdx(fragment.uv.x), dpdy(fragment.uv.x)));
+    let up = -safe_normalize(from_screen * vec2f(dpdx(fragment.uv.y), dpdy(fragment.uv.y)));
+    return right * texel.x + up * texel.y + normal * max(texel.z, 0.01);
+}
+#endif
 
 @fragment
 fn gbuffer_fragment(fragment: Fragment) -> GBufferOutput {
@@ -171,15 +210,24 @@ fn gbuffer_fragment(fragment: Fragment) -> GBufferOutput {
     }
     var output: GBufferOutput;
     output.emissive = fragment.emissive;
-    if EMISSIVE_TEXTURE {
-        output.emissive *= textureSample(emissive_texture, emissive_sampler, fragment.uv);
-    }
+    output.material = fragment.material;
+#if EMISSIVE_TEXTURE
+    output.emissive *= textureSample(emissive_texture, emissive_sampler, fragment.uv);
+#endif
+#if ROUGHNESS_TEXTURE
+    output.material *= vec4f(1.0, textureSample(roughness_texture, roughness_sampler, fragment.uv).bg, 1.0);
+#endif
+#if OCCLUSION_TEXTURE
+    output.material.x = textureSample(occlusion_texture, occlusion_sampler, fragment.uv).r;
+#endif
+#if NORMAL_TEXTURE
+    shading_normal = apply_normal_map(fragment, safe_normalize(shading_normal));
+#endif
     let kind = u32(fragment.emissive.w);
     let offset_byte = u32(saturate(sqrt_offset) * 255.0 + 0.5);
     output.geometric_normal = pack_normal(geometric_normal, GEOMETRIC_NORMAL_BITS) | (kind << (2u * GEOMETRIC_NORMAL_BITS));
     output.shading_normal = pack_normal(shading_normal, SHADING_NORMAL_BITS) | (offset_byte << (2u * SHADING_NORMAL_BITS));
     output.albedo = albedo_or_discard(fragment);
-    output.material = fragment.material;
 #if WRITE_DEPTH
     output.depth = fragment_depth(fragment);
 #endif

@@ -2,7 +2,7 @@
 
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from umbracast.core.arrays import Floats
 from umbracast.core.color import to_linear
 from umbracast.rendering.geometry.triangle_clusters import CLUSTER_TRIANGLES, build_clusters, split_off_floor
 from umbracast.rendering.gpu.device import Device
+from umbracast.scene.meshes.creases import smooth_up_to_creases
 from umbracast.scene.meshes.mesh import Mesh
 
 #: Small geometries share buffers of about this many vertices.
@@ -63,6 +64,13 @@ class Geometry:
     def __init__(self, mesh: Mesh) -> None:
         self._arrays = _arrays_of(mesh)  # held, because `GeometryCache` knows them by their `id`
         self.vertices, faces, self.normals, self.uv, self.colors = self._arrays
+        angle = _crease_angle_of(mesh)
+        if angle and (smoothed := smooth_up_to_creases(self.vertices, faces, angle)):
+            sources, faces, self.normals = smoothed
+            self.vertices = self.vertices.take(sources, 0)
+            self.uv, self.colors = (
+                None if rows is None else rows.take(sources, 0) for rows in self._arrays[3:]
+            )
         self.layout = VertexLayout(*(array is not None for array in (self.normals, self.uv, self.colors)))
         box = vecmath.bounding_box(mesh.used_vertices())
         self.center: Floats = (box[0] + box[1]) / 2
@@ -105,15 +113,15 @@ class GeometryCache:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._uploaded: weakref.WeakValueDictionary[tuple[int, ...], Geometry] = weakref.WeakValueDictionary()
+        self._uploaded: weakref.WeakValueDictionary[Hashable, Geometry] = weakref.WeakValueDictionary()
 
     def get(self, meshes: Iterable[Mesh]) -> list[Geometry]:
         """The geometry of each mesh. Those that are new are uploaded together, so that they share buffers."""
         geometries = []
-        new: dict[tuple[int, ...], Geometry] = {}
+        new: dict[Hashable, Geometry] = {}
         for mesh in meshes:
             mesh.check()
-            key = tuple(map(id, _arrays_of(mesh)))
+            key = *map(id, _arrays_of(mesh)), _crease_angle_of(mesh)
             if key not in self._uploaded and key not in new:
                 new[key] = Geometry(mesh)
             geometries.append(new.get(key) or self._uploaded[key])
@@ -126,6 +134,11 @@ class GeometryCache:
             SharedBuffers(self._device, members)
         self._uploaded.update(new)
         return geometries
+
+
+def _crease_angle_of(mesh: Mesh) -> float | None:
+    """The mesh's crease angle, if it has any effect."""
+    return mesh.crease_angle if mesh.normals is None and not mesh.material.unlit else None
 
 
 def _arrays_of(mesh: Mesh) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ from umbracast.rendering.gpu.adapter import best_adapter, describe
 #: Width and height, in pixels or texels.
 Size = tuple[int, int]
 COLOR_FORMAT = "rgba8unorm-srgb"
+HDR_FORMAT = "rgba16float"
 DEPTH_FORMAT = "depth32float"
 
 #: Held while a frame is recorded, so that renderers in several threads take turns.
@@ -71,10 +72,11 @@ class Device:
         raw = self.raw.create_texture(size=(*size, 1), format=format, usage=usage, mip_level_count=mip_levels)
         return GpuTexture(raw, raw.create_view(), size, format)
 
-    def write_texture(self, texture: "GpuTexture", texels: NDArray[Any]) -> None:
-        """Uploads the top mip level. This takes effect before any pass that has not been submitted yet."""
+    def write_texture(self, texture: "GpuTexture", texels: NDArray[Any], level: int = 0) -> None:
+        """Uploads one mip level. This takes effect before any pass that has not been submitted yet."""
         layout = {"bytes_per_row": texels[0].nbytes}
-        self.raw.queue.write_texture({"texture": texture.raw}, texels, layout, (*texture.size, 1))
+        size = texels.shape[1], texels.shape[0], 1
+        self.raw.queue.write_texture({"texture": texture.raw, "mip_level": level}, texels, layout, size)
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,8 +15,16 @@ from umbracast.rendering.gpu.program import Inputs, Program, program
 #: Left, top, right and bottom, in pixels.
 Rectangle = tuple[int, int, int, int]
 TRANSPARENT = (0, 0, 0, 0)
-#: Porter and Duff's "over", for premultiplied colours.
-_BLEND_OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha"}
+#: What the target is multiplied by before a shader's colour is added. "over" is Porter and Duff's.
+_TARGET_FACTORS = {"over": "one-minus-src-alpha", "add": "one"}
+
+
+class Draw(NamedTuple):
+    """A full-screen shader with its inputs, and the part of the target that it covers."""
+
+    shader: Program
+    inputs: Inputs
+    scissor: Rectangle
 
 
 @dataclass
@@ -106,18 +114,29 @@ class Encoder:
             depth_stencil_attachment=depth and {"view": depth.view, "depth_read_only": True},
         )
         if scissor:
-            left, top, right, bottom = scissor
-            render_pass.set_scissor_rect(left, top, right - left, bottom - top)
+            _set_scissor(render_pass, scissor)
         if tile_mask:
             # This puts every fragment at depth 0.5, which is the mask's value on fully lit tiles.
             render_pass.set_viewport(0, 0, *target.size, 0.5, 0.5)
         for each, compare in (shader, "less"), (unshadowed_shader, "equal"):
             if each:
-                render_pass.set_pipeline(_fullscreen_pipeline(each, target.format, blend, depth and compare))
+                mode = "over" if blend else None
+                render_pass.set_pipeline(_fullscreen_pipeline(each, target.format, mode, depth and compare))
                 self.bindings.bind(render_pass, each, inputs)
                 render_pass.draw(3)
         render_pass.end()
         return target
+
+    def additive_pass(self, draws: list[Draw], target: GpuTexture) -> None:
+        """Adds the results of full-screen shaders to what `target` holds."""
+        attachment = {"view": target.view, "load_op": "load", "store_op": "store"}
+        render_pass = self._raw.begin_render_pass(color_attachments=[attachment])
+        for shader, inputs, scissor in draws:
+            render_pass.set_pipeline(_fullscreen_pipeline(shader, target.format, "add", None))
+            _set_scissor(render_pass, scissor)
+            self.bindings.bind(render_pass, shader, inputs)
+            render_pass.draw(3)
+        render_pass.end()
 
     def clear(self, texture: GpuTexture, color: tuple[float, ...] = TRANSPARENT) -> GpuTexture:
         """Fills a texture with one colour, and returns it."""
@@ -182,9 +201,15 @@ class Encoder:
         self.bindings.trim()
 
 
+def _set_scissor(render_pass: Any, rectangle: Rectangle) -> None:
+    left, top, right, bottom = rectangle
+    render_pass.set_scissor_rect(left, top, right - left, bottom - top)
+
+
 @functools.cache
-def _fullscreen_pipeline(shader: Program, format: str, blend: bool, depth_compare: str | None) -> Any:
-    target = {"format": format, "blend": {"color": _BLEND_OVER, "alpha": _BLEND_OVER} if blend else None}
+def _fullscreen_pipeline(shader: Program, format: str, blend: str | None, depth_compare: str | None) -> Any:
+    factors = {"src_factor": "one", "dst_factor": _TARGET_FACTORS[blend]} if blend else None
+    target = {"format": format, "blend": {"color": factors, "alpha": factors} if blend else None}
     depth_test = {"format": DEPTH_FORMAT, "depth_write_enabled": False, "depth_compare": depth_compare}
     return shared_device().raw.create_render_pipeline(
         layout=shader.layout,

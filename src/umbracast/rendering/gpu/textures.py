@@ -44,23 +44,23 @@ def anisotropic_sampler(device: Device) -> Any:
 
 
 class MipChain:
-    """An sRGB texture with all its mip levels, which are averaged in linear light.
+    """A texture with all its mip levels. Those of an sRGB texture are averaged in linear light.
 
     `shape` is that of the image's array. An image beyond the device's size limit is reduced to fit.
     """
 
-    def __init__(self, encoder: Encoder, shape: tuple[int, ...]) -> None:
+    def __init__(self, encoder: Encoder, shape: tuple[int, ...], format: str = COLOR_FORMAT) -> None:
         self._encoder = encoder
         self.shape = shape
         self._reduction = math.ceil(max(shape) / encoder.device.max_texture_side)
         height, width = (math.ceil(side / self._reduction) for side in shape[:2])
         level_count = max(width, height).bit_length()
-        self.texture = encoder.device.texture((width, height), COLOR_FORMAT, level_count)
+        self.texture = encoder.device.texture((width, height), format, level_count)
         self._levels = []
         for level in range(level_count):
             view = self.texture.raw.create_view(base_mip_level=level, mip_level_count=1)
             size = max(width >> level, 1), max(height >> level, 1)
-            self._levels.append(GpuTexture(self.texture.raw, view, size, COLOR_FORMAT))
+            self._levels.append(GpuTexture(self.texture.raw, view, size, format))
 
     def write(self, pixels: Pixels) -> None:
         """Uploads the top level, and records the passes that generate the others."""
@@ -86,12 +86,15 @@ class TextureCache:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._uploaded: weakref.WeakValueDictionary[int, GpuImage] = weakref.WeakValueDictionary()
+        self._uploaded: weakref.WeakValueDictionary[tuple[int, bool], GpuImage] = (
+            weakref.WeakValueDictionary()
+        )
 
-    def get(self, pixels: Pixels) -> GpuImage:
-        image = self._uploaded.get(id(pixels))
+    def get(self, pixels: Pixels, *, is_color: bool) -> GpuImage:
+        """A colour is decoded from sRGB as it is sampled, and data such as a normal is not."""
+        image = self._uploaded.get((id(pixels), is_color))
         if image is None:
-            chain = MipChain(self._encoder, pixels.shape)
+            chain = MipChain(self._encoder, pixels.shape, COLOR_FORMAT if is_color else "rgba8unorm")
             chain.write(pixels)
-            image = self._uploaded[id(pixels)] = GpuImage(pixels, chain.texture)
+            image = self._uploaded[id(pixels), is_color] = GpuImage(pixels, chain.texture)
         return image

@@ -1,15 +1,21 @@
-// Deferred Blinn-Phong shading of the G-buffer by up to three lights. With more lights, each pass hands its
-// sum to the next, and the last one adds the ambient and emitted light.
+// Deferred shading of the G-buffer by up to three lights. With more lights, each pass hands its sum to the next.
+// The last one adds the sky's, the ambient and the emitted light, and then exposes and tone-maps the total.
 
 #import gpu::math::{LUMINANCE, safe_normalize}
 #import gbuffer::gbuffer::{Surface, read_gbuffer, view_footprint, view_forward}
-#import gbuffer::packing::{KIND_GIZMO, KIND_UNLIT, KIND_UNLIT_RECEIVER, catches_shadows}
+#import gbuffer::packing::{KIND_GIZMO, KIND_UNLIT, KIND_UNLIT_RECEIVER, KIND_UNSHADOWED, catches_shadows}
+#import lighting::brdf::{blinn_phong, diffuse_color, environment_reflectance, is_metallic_roughness, metallic_roughness, reflection_gain}
 #import lighting::light_slots::{LIGHT_NONE, IncidentLight, incident_light, light_visibility}
+#import lighting::tone_mapping::{tone_map}
 
 #define FIRST_PASS: bool
 #define LAST_PASS: bool
-// Whether any mesh in the G-buffer needs each of these.
-#define SPECULAR: bool
+// What becomes of light above 1. "meter" instead writes the luminance of a white surface, to a small image.
+#define OUTPUT: clipped | tone_mapped | linear | meter
+#define SKY: bool
+// Whether any mesh in the G-buffer needs each of these. A Blinn-Phong material with no highlight needs none.
+#define BLINN_PHONG: bool
+#define METALLIC_ROUGHNESS: bool
 #define EMISSIVE: bool
 #define SHADOW_CATCHER: bool
 // Whether any shadow can fall on an unlit surface.
@@ -18,8 +24,6 @@
 #define ALBEDO_ATTACHMENT: bool
 #define MATERIAL_ATTACHMENT: bool
 #define OPAQUE_BACKGROUND: bool
-// The Blinn-Phong exponent at a gloss of 1.
-#define MAX_SHININESS: int
 // For each slot, one of the LIGHT_ and one of the SHADOW_ constants of light_slots.wgsl.
 #define LIGHT_TYPE0: int
 #define LIGHT_TYPE1: int
@@ -31,15 +35,23 @@
 #if UNLIT_SHADOWS
 #import lighting::unlit_shadows::{blocked_light, photo_shade}
 #endif
+#if SKY
+#import sky::sky_lighting::{read_sky_visibility, sky_irradiance, sky_reflection}
+#endif
 
 #uniform light0: mat3x4f
 #uniform light1: mat3x4f
 #uniform light2: mat3x4f
 #uniform ambient: f32
+#uniform exposure: f32
 // Linear, and premultiplied by its alpha.
 #uniform background: vec4f
 #uniform constant_albedo: vec4f
 #uniform constant_material: vec4f
+#if OUTPUT == meter
+// The G-buffer's pixels for each pixel of the target.
+#uniform meter_step: f32
+#endif
 
 #binding gbuffer_albedo: texture_2d<f32>
 #binding gbuffer_material: texture_2d<f32>
@@ -52,72 +64,160 @@
 // Just under the largest half float, which is what holds the sum between passes.
 const MAX_SUM = 6e4;
 
-// The light reflected towards the camera (rgb), and the luminance that would arrive without shadows (w).
-// A shadow catcher reflects everything. `material` holds specular, metallic and gloss.
-fn blinn_phong(surface: Surface, albedo: vec3f, material: vec4f, light: IncidentLight, visibility: f32) -> vec4f {
-    var reflectance = albedo;
-    if SPECULAR {
-        let to_eye = -safe_normalize(select(surface.position, view_forward, view_footprint.y == 0.0));
-        let n_dot_h = max(dot(surface.shading_normal, safe_normalize(to_eye + light.direction)), 1e-6);
-        let highlight = material.x * pow(n_dot_h, exp2(material.z * log2(f32(MAX_SHININESS))));
-        reflectance += highlight * mix(vec3f(1.0), albedo, material.y);
-    }
-    reflectance = select(reflectance, vec3f(1.0), catches_shadows(surface.kind));
-    return vec4f(reflectance * light.irradiance * visibility, dot(light.irradiance, LUMINANCE));
+// What a pixel shows, with all that decides how it reflects light.
+struct ShadingPoint {
+    surface: Surface,
+    pixel: vec2f,
+    albedo: vec4f,
+    // As brdf.wgsl describes.
+    material: vec4f,
+    to_eye: vec3f,
 }
 
-// What one light adds to a pixel's sum.
-fn light_term(surface: Surface, pixel: vec2f, albedo: vec3f, material: vec4f, light: IncidentLight, visibility: f32) -> vec4f {
-    var term = blinn_phong(surface, albedo, material, light, visibility);
+// The light that comes from all around, and not from one of the lights.
+struct SurroundingLight {
+    // What is reflected towards the camera.
+    reflected: vec3f,
+    // The luminance that arrives with shadows (x), and without them (y).
+    luminances: vec2f,
+}
+
+fn shading_point(target_pixel: vec2f) -> ShadingPoint {
+#if OUTPUT == meter
+    let pixel = floor(target_pixel) * meter_step + 0.5;
+    let albedo = vec4f(1.0);
+    let material = vec4f(0.0);
+#else
+    let pixel = target_pixel;
+    let albedo = select(constant_albedo, textureLoad(gbuffer_albedo, vec2i(pixel), 0), ALBEDO_ATTACHMENT);
+    let material = select(constant_material, textureLoad(gbuffer_material, vec2i(pixel), 0), MATERIAL_ATTACHMENT);
+#endif
+    let surface = read_gbuffer(pixel);
+    let to_eye = -safe_normalize(select(surface.position, view_forward, view_footprint.y == 0.0));
+    return ShadingPoint(surface, pixel, albedo, material, to_eye);
+}
+
+// One light's term in a pixel's sum: what it reflects towards the camera (rgb), and the luminance that would
+// arrive without shadows (w). A shadow catcher reflects everything.
+fn light_term(point: ShadingPoint, light: IncidentLight, visibility: f32) -> vec4f {
+    let normal = point.surface.shading_normal;
+    var reflectance = point.albedo.rgb;
+    if BLINN_PHONG {
+        reflectance = blinn_phong(point.albedo.rgb, point.material, normal, point.to_eye, light.direction);
+    }
+    if METALLIC_ROUGHNESS {
+        let physical = metallic_roughness(point.albedo, point.material, normal, point.to_eye, light.direction);
+        reflectance = select(reflectance, physical, is_metallic_roughness(point.material));
+    }
+    reflectance = select(reflectance, vec3f(1.0), catches_shadows(point.surface.kind));
+    var term = vec4f(reflectance * light.irradiance * visibility, dot(light.irradiance, LUMINANCE));
 #if UNLIT_SHADOWS
-    let is_photo = surface.kind == KIND_UNLIT_RECEIVER;
-    term = select(term, blocked_light(surface, pixel, light, visibility, is_photo), is_photo);
+    let is_photo = point.surface.kind == KIND_UNLIT_RECEIVER;
+    term = select(term, blocked_light(point.surface, point.pixel, light, visibility, is_photo), is_photo);
 #endif
     return term;
 }
 
+fn surrounding_light(point: ShadingPoint) -> SurroundingLight {
+    let is_physical = METALLIC_ROUGHNESS && is_metallic_roughness(point.material);
+    let baked_occlusion = select(1.0, point.material.x, is_physical);
+#if SKY
+    let normal = point.surface.shading_normal;
+    let measured = select(read_sky_visibility(point.surface, point.pixel), vec2f(1.0), point.surface.kind == KIND_UNSHADOWED);
+    // A map and the shadows often darken the same crease, so the darker of the two is taken.
+    let visibility = min(measured, vec2f(baked_occlusion));
+    let sky = sky_irradiance(normal);
+    let irradiance = sky * visibility.x + ambient * visibility.y;
+    var reflected = point.albedo.rgb * irradiance;
+    if METALLIC_ROUGHNESS {
+        let alpha = point.material.z * point.material.z;
+        // A rough lobe leans from the mirror direction towards the normal.
+        let direction = safe_normalize(mix(reflect(-point.to_eye, normal), normal, alpha));
+        // The ground is lit wherever some of the sky is open, even if this surface sees little of that sky.
+        let open = mix(visibility.x, saturate(3.0 * visibility.x) * visibility.y, saturate(-4.0 * direction.z));
+        let radiance = sky_reflection(direction, alpha) * open + ambient * visibility.y;
+        let specular = environment_reflectance(point.albedo.rgb, point.material, dot(normal, point.to_eye));
+        let physical = diffuse_color(point.albedo.rgb, point.material) * irradiance * (1.0 - specular)
+            + specular * radiance * reflection_gain(point.albedo.a);
+        reflected = select(reflected, physical, is_physical);
+    }
+    return SurroundingLight(reflected, dot(sky, LUMINANCE) * vec2f(visibility.x, 1.0) + ambient);
+#else
+    return SurroundingLight(point.albedo.rgb * (ambient * baked_occlusion), vec2f(ambient));
+#endif
+}
+
 // A shadow catcher shows the background, darkened by the fraction of its light that shadows take away.
-fn shadow_catcher_color(sum: vec4f) -> vec4f {
-    let remaining = saturate((dot(sum.rgb, LUMINANCE) + ambient + 1e-6) / (sum.w + ambient + 1e-6));
+fn shadow_catcher_color(sum: vec4f, surrounding: SurroundingLight) -> vec4f {
+    let luminances = vec2f(dot(sum.rgb, LUMINANCE), sum.w) + surrounding.luminances + 1e-6;
+    let remaining = saturate(luminances.x / luminances.y);
     if OPAQUE_BACKGROUND {
         return vec4f(background.rgb * remaining, 1.0);
     }
+#if OUTPUT == linear
+    return vec4f(0.0, 0.0, 0.0, 1.0 - remaining);
+#else
     // Other programs blend an image's alpha in sRGB, so this alpha gives the right shade there.
     return vec4f(0.0, 0.0, 0.0, 1.0 - pow(remaining, 1.0 / 2.2));
+#endif
+}
+
+fn to_output(light: vec3f) -> vec3f {
+#if OUTPUT == tone_mapped
+    return tone_map(light);
+#else if OUTPUT == clipped
+    return saturate(light);
+#else
+    return min(light, vec3f(MAX_SUM));
+#endif
 }
 
 fn main(pixel: vec2f) -> vec4f {
-    let surface = read_gbuffer(pixel);
-    let albedo = select(constant_albedo, textureLoad(gbuffer_albedo, vec2i(pixel), 0), ALBEDO_ATTACHMENT);
-    let material = select(constant_material, textureLoad(gbuffer_material, vec2i(pixel), 0), MATERIAL_ATTACHMENT);
+    let point = shading_point(pixel);
+    let surface = point.surface;
     var sum = vec4f(0.0);
     if !FIRST_PASS {
         sum = textureLoad(previous_sum, vec2i(pixel), 0);
     }
     if LIGHT_TYPE0 != LIGHT_NONE {
         let light = incident_light(LIGHT_TYPE0, light0, surface);
-        sum += light_term(surface, pixel, albedo.rgb, material, light, light_visibility(SHADOW_SOURCE0, shadow_mask0, surface, pixel));
+        sum += light_term(point, light, light_visibility(SHADOW_SOURCE0, shadow_mask0, surface, point.pixel));
     }
     if LIGHT_TYPE1 != LIGHT_NONE {
         let light = incident_light(LIGHT_TYPE1, light1, surface);
-        sum += light_term(surface, pixel, albedo.rgb, material, light, light_visibility(SHADOW_SOURCE1, shadow_mask1, surface, pixel));
+        sum += light_term(point, light, light_visibility(SHADOW_SOURCE1, shadow_mask1, surface, point.pixel));
     }
     if LIGHT_TYPE2 != LIGHT_NONE {
         let light = incident_light(LIGHT_TYPE2, light2, surface);
-        sum += light_term(surface, pixel, albedo.rgb, material, light, light_visibility(SHADOW_SOURCE2, shadow_mask2, surface, pixel));
+        sum += light_term(point, light, light_visibility(SHADOW_SOURCE2, shadow_mask2, surface, point.pixel));
     }
     if !LAST_PASS {
         return min(sum, vec4f(MAX_SUM));
     }
-    let emissive = select(vec3f(0.0), textureLoad(gbuffer_emissive, vec2i(pixel), 0).rgb, EMISSIVE);
+    let surrounding = surrounding_light(point);
     let is_unlit = surface.kind == KIND_UNLIT || surface.kind == KIND_UNLIT_RECEIVER || surface.kind == KIND_GIZMO;
-    var color = select(sum.rgb + albedo.rgb * ambient + emissive, albedo.rgb, is_unlit);
+#if OUTPUT == meter
+    let is_metered = surface.exists && !is_unlit && !catches_shadows(surface.kind);
+    return vec4f(select(0.0, min(dot(sum.rgb + surrounding.reflected, LUMINANCE), MAX_SUM), is_metered));
+#else
+    // Exposure leaves emitted light alone, so that a screen or a lamp's glass keeps its colour.
+    let emissive = select(vec3f(0.0), textureLoad(gbuffer_emissive, vec2i(pixel), 0).rgb, EMISSIVE);
+    var light = (sum.rgb + surrounding.reflected) * exposure + emissive;
+    var alpha = point.albedo.a;
+    if METALLIC_ROUGHNESS {
+        // A highlight on glass hides what is behind it.
+        let is_glossy = is_metallic_roughness(point.material) && !is_unlit;
+        alpha = select(alpha, clamp(alpha * dot(light, LUMINANCE), alpha, 1.0), is_glossy);
+        light *= point.albedo.a / max(alpha, 1e-6);
+    }
+    var color = select(to_output(light), point.albedo.rgb, is_unlit);
 #if UNLIT_SHADOWS
-    color *= select(1.0, photo_shade(sum, ambient), surface.kind == KIND_UNLIT_RECEIVER);
+    color *= select(1.0, photo_shade(sum, surrounding.luminances.y), surface.kind == KIND_UNLIT_RECEIVER);
 #endif
-    var result = vec4f(saturate(color), 1.0) * albedo.a;
+    var result = vec4f(color, 1.0) * alpha;
     if SHADOW_CATCHER {
-        result = select(result, shadow_catcher_color(sum), catches_shadows(surface.kind));
+        result = select(result, shadow_catcher_color(sum, surrounding), catches_shadows(surface.kind));
     }
     return select(background, result, surface.exists);
+#endif
 }

@@ -7,9 +7,10 @@ import numpy as np
 
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
-from umbracast.core.color import to_linear
+from umbracast.core.color import LUMINANCE, to_linear
 from umbracast.rendering.gbuffer.gbuffer import GBuffer
 from umbracast.rendering.gpu.composer import shader_constant
+from umbracast.rendering.shadows.sampled.sampled_shadow import SampledShadow
 from umbracast.rendering.shadows.shadow_filter import ShadowFilter
 from umbracast.rendering.shadows.shadow_mask import ShadowMasks
 from umbracast.scene.lights import DirectionalLight, Light, PositionalLight, SpotLight
@@ -18,25 +19,26 @@ from umbracast.scene.lights import DirectionalLight, Light, PositionalLight, Spo
 LIGHTS_PER_PASS = 3
 #: A spot light has its full intensity within this fraction of its cone's angle, and fades beyond it.
 _SPOT_FADE_START = 0.8
-#: Rec. 709's weights of linear red, green and blue.
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+
+Shadow = ShadowFilter | SampledShadow
 
 
 class ShadowedLight(NamedTuple):
     """A posed light, with its shadow if it has one."""
 
     light: Light
-    shadow: ShadowFilter | None
+    shadow: Shadow | None
     #: The surfaces that it acts on. A light whose shadow differs on the two kinds takes a slot for each.
     surfaces: Literal["all", "lit", "unlit"] = "all"
 
 
 def fill_light_slots(
-    masks: ShadowMasks, gbuffer: GBuffer, lights: list[ShadowedLight]
+    masks: ShadowMasks, gbuffer: GBuffer, lights: list[ShadowedLight], *, may_inline: bool = True
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The defines and the inputs for lighting a G-buffer with up to `LIGHTS_PER_PASS` lights.
 
-    The first shadow that needs no denoising is filtered inline. This draws a shadow mask for each other one.
+    If it `may_inline`, the first filter that needs no denoising runs in the lighting shader. This draws a
+    shadow mask for each other filter.
     """
     defines = gbuffer.defines | {"HAS_INLINE_SHADOW": False}
     inputs = dict(gbuffer.inputs)
@@ -45,7 +47,9 @@ def fill_light_slots(
         mask = None
         if shadow is None:
             shadow_source = "SHADOW_NONE"
-        elif shadow.is_noisy or defines["HAS_INLINE_SHADOW"]:
+        elif isinstance(shadow, SampledShadow):
+            shadow_source, mask = "SHADOW_MASK", shadow.masks[gbuffer].texture
+        elif shadow.is_noisy or defines["HAS_INLINE_SHADOW"] or not may_inline:
             shadow_source = "SHADOW_NOISY_MASK" if shadow.is_noisy else "SHADOW_MASK"
             mask = masks.shadow_mask(gbuffer, shadow)
         else:
@@ -77,7 +81,7 @@ def _pack_light(light: Light, surfaces: str, eye: Floats) -> Floats:
     elif isinstance(light, PositionalLight):
         rows[0, :3] = light.position - eye
     color = to_linear(light.color) * light.intensity
-    rows[1] = *color * (surfaces != "unlit"), color @ _LUMINANCE * (surfaces != "lit")
+    rows[1] = *color * (surfaces != "unlit"), color @ LUMINANCE * (surfaces != "lit")
     if isinstance(light, SpotLight):
         cos_outer = math.cos(math.radians(light.cone / 2))
         cos_inner = math.cos(math.radians(light.cone / 2 * _SPOT_FADE_START))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from umbracast.rendering.gbuffer.camera_view import CameraView
-from umbracast.rendering.gpu.device import COLOR_FORMAT, GpuTexture
+from umbracast.rendering.gpu.device import GpuTexture
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu.program import program
 from umbracast.rendering.gpu.textures import linear_sampler
@@ -18,7 +18,7 @@ def resolve(encoder: Encoder, view: CameraView, images: list[GpuTexture], *, is_
     distortion = view.distortion
     if is_opaque and not view.antialias and not distortion:
         return images[0]
-    picture = encoder.pool.acquire(view.size, COLOR_FORMAT)
+    picture = encoder.pool.acquire(view.size, images[0].format)
     shader = program(
         "post/resolve.wgsl", ANTIALIAS=bool(view.antialias), LENS_DISTORTION=distortion is not None
     )

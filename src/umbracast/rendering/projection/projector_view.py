@@ -13,7 +13,7 @@ from umbracast.rendering.gbuffer.gbuffer import ReceiverBounds
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu_scene import GpuScene
 from umbracast.rendering.shadows.maps.cascades import CascadeFit
-from umbracast.rendering.shadows.maps.shadow_map import OrthographicMap, PerspectiveMap, ShadowMap
+from umbracast.rendering.shadows.maps.shadow_map import Casters, OrthographicMap, PerspectiveMap, ShadowMap
 from umbracast.scene.observer import Observer
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import CameraOrObserver
@@ -72,7 +72,7 @@ class ProjectorView:
         if isinstance(viewpoint, Camera) and viewpoint.ortho_height:
             far = float(((vecmath.box_corners(gpu_scene.bounds) - position) @ axes[2]).max())
             span = max(far, 0) + 0.01 * vecmath.diagonal(gpu_scene.bounds)
-            shadow_map = OrthographicMap(encoder, gpu_scene, size, "occluders", axes, position, span)
+            shadow_map = OrthographicMap(encoder, gpu_scene, size, Casters("occluders"), axes, position, span)
             box = viewpoint.window * 1.005 + axes[:2] @ position
             shadow_map.refit(CascadeFit(np.array([0, np.inf]), [box]))
             return shadow_map
@@ -86,7 +86,7 @@ class ProjectorView:
         if window is None:
             axes = np.eye(3)  # a cube map on the world's axes keeps the horizon along its rows
         floor = gpu_scene.floor_under(position[2])
-        return PerspectiveMap(encoder, gpu_scene, size, "occluders", position, axes, window, floor)
+        return PerspectiveMap(encoder, gpu_scene, size, Casters("occluders", floor), position, axes, window)
 
 
 def _lens_model(camera: Camera) -> str:

@@ -13,9 +13,10 @@ from umbracast.rendering.gbuffer.camera_view import CameraView
 from umbracast.rendering.geometry.draw_list import PassKind
 from umbracast.rendering.gpu.encoder import Encoder
 from umbracast.rendering.gpu_scene import GpuScene
-from umbracast.rendering.shadows.maps.cascades import CascadeFit, fit_to_casters, fit_to_view
+from umbracast.rendering.shadows.maps.cascades import CASCADE_RATIO, CascadeFit, fit_to_casters, fit_to_view
 from umbracast.rendering.shadows.maps.shadow_map import (
     DEFAULT_MAP_SIZE,
+    Casters,
     OrthographicMap,
     PerspectiveMap,
     ShadowMap,
@@ -40,9 +41,22 @@ NO_ARTIFACTS = ShadowArtifacts()
 
 
 class LightShadows:
-    """The shadow maps of a scene's lights. Each is redrawn only when its light or a caster changes."""
+    """The shadow maps of a scene's lights. Each is redrawn only when its light or a caster changes.
 
-    def __init__(self, encoder: Encoder, gpu_scene: GpuScene, cache: FrameCache) -> None:
+    `glass_cutoff` is as in `GeometryPass`, and `cascade_ratio` as in `fit_to_view`.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        gpu_scene: GpuScene,
+        cache: FrameCache,
+        glass_cutoff: float | None = None,
+        cascade_ratio: float = CASCADE_RATIO,
+    ) -> None:
+        self._glass_cutoff = glass_cutoff
+        self._has_glass = glass_cutoff is not None
+        self._cascade_ratio = cascade_ratio
         self._encoder = encoder
         self._gpu_scene = gpu_scene
         self._cache = cache
@@ -50,31 +64,31 @@ class LightShadows:
     def filter_for(
         self,
         light: Light,
-        view: CameraView,
+        view: CameraView | None,
         artifacts: ShadowArtifacts = NO_ARTIFACTS,
         kind: PassKind = "shadow_casters",
     ) -> ShadowFilter | None:
-        """The light's shadow for this view, or None if it casts none or there are no casters."""
-        if light.shadow is None:
+        """The light's shadow for this view or for any, or None if it casts none or there are no casters."""
+        if light.shadow_filter is None:
             return None
         # Leaving out the lowest floor saves drawing it, and lets the map close in on what stands there.
-        floor = -np.inf if artifacts.acne else self._gpu_scene.floor_under(_light_height(light))
-        if self._gpu_scene.caster_bounds(floor) is None:
+        floor = -np.inf if artifacts.acne else self._gpu_scene.floor_under(light_height(light))
+        if self._gpu_scene.caster_bounds(floor, with_glass=self._has_glass) is None:
             return None
         shadow_map = self.map_for(light, view, floor, _LOOSE_FIT_SCALE if artifacts.loose_fit else 1, kind)
-        size, samples = _light_size(light), light.sample_count
+        size, samples = light_size(light), light.sample_count
         if light.shadow == "pcf":  # at half resolution, the same disc spans fewer texels
             resolution = shadow_map.size / shadow_map.full_size
             size, samples = light.pcf_radius * resolution, math.ceil(samples * resolution)
         return ShadowFilter(
             shadow_map=shadow_map,
             map_state=shadow_map.state,
-            kind=light.shadow,
+            kind=light.shadow_filter,
             size=size,
             pattern=light.pattern,
             samples=samples,
             show_acne=artifacts.acne,
-            supersampling=view.supersampling,
+            supersampling=view.supersampling if view else 1,
         )
 
     def map_for(
@@ -89,16 +103,19 @@ class LightShadows:
 
         With no `view`, it covers all that the light does. A `fit_scale` above 1 makes it that much too wide.
         """
+        drawn = Casters(kind, floor, self._glass_cutoff)
         if isinstance(light, DirectionalLight):
-            return self._directional_map(light, view, floor, fit_scale, kind)
+            return self._directional_map(light, view, drawn, fit_scale)
         assert isinstance(light, PositionalLight)
-        return self._positional_map(light, view, floor, fit_scale, kind)
+        return self._positional_map(light, view, drawn, fit_scale)
 
     def _positional_map(
-        self, light: PositionalLight, view: CameraView | None, floor: float, fit_scale: int, kind: PassKind
+        self, light: PositionalLight, view: CameraView | None, drawn: Casters, fit_scale: int
     ) -> PerspectiveMap:
-        gpu_scene = self._gpu_scene
-        axes, window = _fit_single_face(light, gpu_scene.caster_bounds(floor) if view else None)
+        gpu_scene, floor = self._gpu_scene, drawn.floor
+        axes, window = _fit_single_face(
+            light, gpu_scene.caster_bounds(floor, with_glass=self._has_glass) if view else None
+        )
         if window is None:  # a cube map cannot be any wider, so a loose one gets fewer texels
             size = (light.map_size or DEFAULT_MAP_SIZE // 2) // fit_scale
         else:
@@ -106,16 +123,16 @@ class LightShadows:
             window = window * fit_scale
         pose = light.position.tobytes(), axes.tobytes(), None if window is None else window.tobytes()
         return self._cache.get(
-            ("positional map", gpu_scene.caster_state(floor), kind, size, *pose),
-            lambda: PerspectiveMap(self._encoder, gpu_scene, size, kind, light.position, axes, window, floor),
+            ("positional map", gpu_scene.caster_state(floor), drawn.kind, size, *pose),
+            lambda: PerspectiveMap(self._encoder, gpu_scene, size, drawn, light.position, axes, window),
         )
 
     def _directional_map(
-        self, light: DirectionalLight, view: CameraView | None, floor: float, fit_scale: int, kind: PassKind
+        self, light: DirectionalLight, view: CameraView | None, drawn: Casters, fit_scale: int
     ) -> OrthographicMap:
-        gpu_scene = self._gpu_scene
-        penumbra_slope = _light_size(light) if light.shadow == "pcss" else 0
-        caster_bounds = gpu_scene.caster_bounds(floor)
+        gpu_scene, floor = self._gpu_scene, drawn.floor
+        penumbra_slope = light_size(light) if light.shadow_filter == "pcss" else 0
+        caster_bounds = gpu_scene.caster_bounds(floor, with_glass=self._has_glass)
         casters = gpu_scene.bounds if caster_bounds is None else caster_bounds
         is_large_view = view is not None and max(view.size) > 1.25 * DEFAULT_MAP_SIZE
         size = light.map_size or (2 * DEFAULT_MAP_SIZE if is_large_view else DEFAULT_MAP_SIZE)
@@ -126,10 +143,18 @@ class LightShadows:
             axes = vecmath.view_axes(light.direction)
             span = float(np.ptp(vecmath.box_corners(casters) @ axes[2])) + 0.02 * vecmath.diagonal(casters)
             origin = casters.mean(0) - axes[2] * span / 2
-            return OrthographicMap(self._encoder, gpu_scene, size, kind, axes, origin, span, floor)
+            return OrthographicMap(self._encoder, gpu_scene, size, drawn, axes, origin, span)
 
         # The key leaves the view out, so that a moving camera keeps the cascades that still fit.
-        settings = kind, size, light.direction.tobytes(), penumbra_slope, may_halve, view is None, fit_scale
+        settings = (
+            drawn.kind,
+            size,
+            light.direction.tobytes(),
+            penumbra_slope,
+            may_halve,
+            view is None,
+            fit_scale,
+        )
         shadow_map = self._cache.get(("directional map", gpu_scene.caster_state(floor), *settings), create)
 
         def fit() -> CascadeFit:
@@ -142,7 +167,14 @@ class LightShadows:
             penumbra = penumbra_slope * min(vecmath.diagonal(gpu_scene.bounds), shadow_map.max_ray_length)
             footprint = view.footprint if may_halve else (0, 0)
             return fit_to_view(
-                axes, casters, full_size, penumbra, view.receiver_bounds, shadow_map.fit, footprint
+                axes,
+                casters,
+                full_size,
+                penumbra,
+                view.receiver_bounds,
+                shadow_map.fit,
+                footprint,
+                self._cascade_ratio,
             )
 
         shadow_map.refit(self._cache.get(("cascade fit", shadow_map, view), fit))
@@ -167,7 +199,7 @@ def _fit_single_face(light: PositionalLight, casters: Floats | None) -> tuple[Fl
         if (window := window_around(offsets @ axes.T)) is not None:
             sides = window[1] - window[0]
             # The blocker search spans only part of a map, so the map must be a few penumbrae wide.
-            search_width = 4 * light.radius / distance if light.shadow == "pcss" else 0
+            search_width = 4 * light.radius / distance if light.shadow_filter == "pcss" else 0
             min_side = max(sides.max() / 8, 1e-5, search_width)
             if min_side < 2 * MAX_FACE_SLOPE:
                 half_sides = np.maximum(sides, min_side) * (0.5 + 4 / (light.map_size or DEFAULT_MAP_SIZE))
@@ -175,16 +207,23 @@ def _fit_single_face(light: PositionalLight, casters: Floats | None) -> tuple[Fl
     return min(faces, key=lambda face: np.ptp(face[1], axis=0).max(), default=(np.eye(3), None))
 
 
-def _light_height(light: Light) -> float:
+def light_height(light: Light) -> float:
     """The light's z. For a directional light it is +inf if the light shines down, and otherwise -inf."""
     if isinstance(light, PositionalLight):
         return float(light.position[2])
     return np.inf if isinstance(light, DirectionalLight) and light.direction[2] < 0 else -np.inf
 
 
-def _light_size(light: Light) -> float:
+def light_size(light: Light) -> float:
     """The tangent of a directional light's angular radius, or a positional light's radius in metres."""
     if isinstance(light, DirectionalLight):
         return math.tan(math.radians(light.angular_diameter) / 2)
     assert isinstance(light, PositionalLight)
     return light.radius
+
+
+def shape_of(light: Light) -> tuple[object, ...]:
+    """All that a light's shadow depends on, as a cache key."""
+    position = light.position.tobytes() if isinstance(light, PositionalLight) else None
+    direction = getattr(light, "direction", np.zeros(3)).tobytes()
+    return position, direction, getattr(light, "cone", None), light_size(light), light.map_size

@@ -87,8 +87,14 @@ fn plane_offset_for(query: ShadowQuery, radius: f32) -> f32 {
     return select(offset, 0.0, SHOW_ACNE);
 }
 
+// The depth test of the four texels around the receiver, interpolated.
+fn bilinear_visibility(query: ShadowQuery) -> f32 {
+    let quad = gather_and_compare(tap_at(query.receiver, vec2f(0.0), plane_offset_for(query, 0.0)));
+    return lit_fraction(quad, quad.blocked);
+}
+
 // The hard test. Thresholding the bilinear result gives a smoother outline than the nearest texel would.
 fn is_unoccluded(query: ShadowQuery) -> bool {
-    let quad = gather_and_compare(tap_at(query.receiver, vec2f(0.0), plane_offset_for(query, 0.0)));
-    return query.faces_source && lit_fraction(quad, quad.blocked) > 0.5;
+    let visibility = bilinear_visibility(query);
+    return query.faces_source && visibility > 0.5;
 }

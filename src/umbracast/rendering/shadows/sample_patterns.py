@@ -10,6 +10,8 @@ from umbracast.core.arrays import Floats
 from umbracast.rendering.gpu.device import shared_device
 from umbracast.scene.lights import MAX_SAMPLES
 
+#: Radians.
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 #: Besides its central tap, the blocker search has this many within `_INNER_RADIUS`, for near blockers.
 _INNER_TAPS = 3
 _INNER_RADIUS = 0.16
@@ -20,7 +22,7 @@ def vogel_disc(count: int) -> Floats:
     """Points (count, 2) on Vogel's golden-angle spiral, each of which stands for an equal area."""
     index = np.arange(count)
     radius = np.sqrt((index + 0.5) / count)
-    angle = index * math.pi * (3 - math.sqrt(5))
+    angle = index * GOLDEN_ANGLE
     return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1)
 
 

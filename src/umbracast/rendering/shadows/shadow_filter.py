@@ -19,7 +19,7 @@ class ShadowFilter(NamedTuple):
     shadow_map: ShadowMap
     #: The map's `state` when this was made.
     map_state: object
-    #: "hard", "pcf" or "pcss".
+    #: `FILTER` in shadow_filter.wgsl.
     kind: str
     #: `light_size` in filter_kernel.wgsl.
     size: float

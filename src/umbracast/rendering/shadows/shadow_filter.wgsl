@@ -7,7 +7,8 @@
 #import shadows::maps::lookup::{direction_to_source}
 #import shadows::occlusion::{shadow_query}
 
-#define FILTER: hard | pcf | pcss
+// "bilinear" is the hard test without its threshold, for the maps that a sampled shadow adds up.
+#define FILTER: hard | bilinear | pcf | pcss
 #define MAP_PROJECTION: orthographic | perspective
 // Whether the bumps of an unlit scan are kept from shadowing it.
 #define IGNORE_SCAN_NOISE: bool
@@ -17,7 +18,7 @@
 #else if FILTER == pcf
 #import shadows::pcf::{sample_shadow_pcf}
 #else
-#import shadows::occlusion::{is_unoccluded}
+#import shadows::occlusion::{bilinear_visibility, is_unoccluded}
 #endif
 
 #if MAP_PROJECTION == orthographic
@@ -54,6 +55,8 @@ fn sample_shadow(seen: Surface, pixel: vec2f) -> ShadowSample {
     let result = sample_shadow_pcss(surface, query, pixel, is_needed);
 #else if FILTER == pcf
     let result = sample_shadow_pcf(query, pixel, is_needed);
+#else if FILTER == bilinear
+    let result = ShadowSample(bilinear_visibility(query), false);
 #else
     let result = ShadowSample(f32(is_unoccluded(query)), false);
 #endif

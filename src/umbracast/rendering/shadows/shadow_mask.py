@@ -1,5 +1,7 @@
 """Screen-space shadow masks: one light's filtered shadow at each pixel, kept for the lighting pass."""
 
+from collections.abc import Hashable
+
 from umbracast.rendering.frame_cache import FrameCache
 from umbracast.rendering.gbuffer.gbuffer import GBuffer
 from umbracast.rendering.gpu.device import GpuTexture
@@ -40,7 +42,7 @@ class ShadowMasks:
             ("tile mask", gbuffer, shadow), lambda: tile_mask.draw_tile_mask(self._encoder, gbuffer, shadow)
         )
 
-    def keep(self, gbuffer: GBuffer, shadow: ShadowFilter | None) -> None:
+    def keep(self, gbuffer: GBuffer, shadow: Hashable) -> None:
         """Keeps both masks cached through a frame that may not ask for them."""
         self._cache.touch(("shadow mask", gbuffer, shadow))
         self._cache.touch(("tile mask", gbuffer, shadow))

@@ -10,7 +10,7 @@
 #import shadows::maps::lookup::{direction_to_source, tap_at}
 #import shadows::occlusion::{ShadowQuery}
 
-#define FILTER: hard | pcf | pcss
+#define FILTER: hard | bilinear | pcf | pcss
 
 // The test is made for a light up to 40° high, where it grazes a surface that slopes by up to 45°.
 const MAX_LIGHT_SINE = 0.64;

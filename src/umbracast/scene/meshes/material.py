@@ -1,4 +1,4 @@
-"""Blinn-Phong materials and their textures."""
+"""Materials, in the Blinn-Phong or the metallic-roughness model, and their textures."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -11,6 +11,8 @@ from umbracast.core.tracking import Tracked, Validated
 MAX_SHININESS = 2048
 #: The alpha under which a surface that is not glass has a hole, unless its material gives another.
 DEFAULT_ALPHA_CUTOFF = 0.5
+#: The settings of a material that hold textures.
+TEXTURE_SETTINGS = ("texture", "emissive_texture", "roughness_texture", "occlusion_texture", "normal_texture")
 
 
 def _as_wrap_modes(value: object) -> tuple[str, str]:
@@ -21,7 +23,7 @@ def _as_wrap_modes(value: object) -> tuple[str, str]:
 
 @dataclass(eq=False, repr=False)
 class Texture(Tracked):
-    """An sRGB image for a `Material`, with its sampler settings.
+    """An image for a `Material`, with its sampler settings. Colours are sRGB, and other data is linear.
 
     Texture coordinate (0, 0) is the image's top left corner, and (1, 1) is its bottom right.
 
@@ -52,22 +54,31 @@ def _as_texture(value: object) -> Texture | None:
 
 @dataclass(eq=False)
 class Material(Tracked):
-    """How a surface looks, in the Blinn-Phong shading model.
+    """How a surface looks, in Blinn-Phong's model or, with a `roughness`, glTF's metallic-roughness one.
 
-    The diffuse colour is the product of `color`, `texture` and the mesh's vertex colours.
+    The base colour is the product of `color`, `texture` and the mesh's vertex colours.
 
     Parameters
     ----------
     color : str, float or 3 floats, default 0.8
         An sRGB colour: a CSS name or "#rrggbb", a grey level, or red, green and blue from 0 to 1.
     texture : Texture or image, optional
-        The diffuse texture, for a mesh that has `uv`. An image is wrapped in a `Texture`.
+        The base colour's texture, for a mesh that has `uv`. An image is wrapped in a `Texture`.
     specular : float, default 0.15
         The highlight's peak brightness, as a fraction of the light, from 0 to 1.
     shininess : float, default 32
         The specular exponent, from 1 to 2048. A higher one gives a tighter highlight.
     metallic : float, default 0
-        How much the highlight is tinted by the surface's colour, from 0 to 1.
+        From 0 to 1. A metal tints its highlight with its colour, and with a `roughness` it mirrors the sky.
+    roughness : float, optional
+        From 0 for a mirror to 1 for a matt surface. It takes the place of `specular` and `shininess`, and
+        assigning to either of those clears it.
+    roughness_texture : Texture or image, optional
+        Its green multiplies `roughness`, and its blue `metallic`, as in glTF.
+    occlusion_texture : Texture or image, optional
+        Its red is the fraction of the sky's and the ambient light that arrives. It needs a `roughness`.
+    normal_texture : Texture or image, optional
+        A tangent-space normal map, whose red points to the image's right and whose green to its top.
     emissive : str, float or 3 floats, default black
         An sRGB colour that is added whatever the lights are. It does not light other surfaces.
     emissive_texture : Texture or image, optional
@@ -100,6 +111,10 @@ class Material(Tracked):
     specular: Validated[float] = Validated(validate.fraction, 0.15)
     shininess: Validated[float] = Validated(validate.number(1, MAX_SHININESS), 32.0)
     metallic: Validated[float] = Validated(validate.fraction, 0.0)
+    roughness: Validated[float | None] = Validated(validate.optional(validate.fraction), None)
+    roughness_texture: Validated[Texture | None] = Validated(_as_texture, None)
+    occlusion_texture: Validated[Texture | None] = Validated(_as_texture, None)
+    normal_texture: Validated[Texture | None] = Validated(_as_texture, None)
     emissive: Validated[Color] = Validated(as_color, (0.0, 0.0, 0.0))
     emissive_texture: Validated[Texture | None] = Validated(_as_texture, None)
     opacity: Validated[float] = Validated(validate.fraction, 1.0)
@@ -110,6 +125,16 @@ class Material(Tracked):
     unlit: Validated[bool] = Validated(validate.boolean, False)
     shadow_catcher: Validated[bool] = Validated(validate.boolean, False)
     name: Validated[str] = Validated(validate.instance_of(str), "")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name in ("specular", "shininess"):
+            self.roughness = None
+
+    @property
+    def textures(self) -> dict[str, Texture]:
+        """The textures that are set, by the names of their settings."""
+        return {name: texture for name in TEXTURE_SETTINGS if (texture := getattr(self, name))}
 
     @property
     def resolved_alpha_mode(self) -> str:
@@ -128,28 +153,24 @@ class Material(Tracked):
     @property
     def state(self) -> int:
         """A cache key that changes whenever the material or one of its textures does."""
-        return max(part.version for part in (self, self.texture, self.emissive_texture) if part)
-
-
-def blinn_phong_from_pbr(metallic: float, roughness: float) -> dict[str, float]:
-    """Returns the Material keywords whose highlight approximates that of a metallic-roughness material.
-
-    The exponent is 2 / alpha² − 2, where alpha is the roughness squared. See Walter et al., "Microfacet
-    Models for Refraction through Rough Surfaces", 2007.
-    """
-    metallic = min(max(metallic, 0), 1)
-    roughness = min(max(roughness, 0.2), 1)
-    shininess = max(2 / roughness**4 - 2, 2)
-    # With no environment to reflect, a true metal would be nearly black. It keeps its diffuse colour
-    # instead, and so takes only a part of a metal's specular reflectance.
-    reflectance = 0.04 + 0.3 * metallic
-    peak = min(reflectance * shininess / 8, 0.6 + 0.4 * metallic)
-    return {"specular": peak, "shininess": shininess, "metallic": metallic}
+        return max(
+            part.version
+            for part in (
+                self,
+                self.texture,
+                self.emissive_texture,
+                self.roughness_texture,
+                self.occlusion_texture,
+                self.normal_texture,
+            )
+            if part
+        )
 
 
 def overlay_material() -> Material:
     """Makes the translucent material for an analysis result that is drawn over its scene.
 
     Its opacity is under its alpha cutoff, so it neither casts shadows nor blocks sight, whatever its shape.
+    It is unlit, so that its colours are those of the result's legend.
     """
-    return Material(1, specular=0, opacity=0.85, alpha_cutoff=1)
+    return Material(1, specular=0, unlit=True, opacity=0.85, alpha_cutoff=1)

@@ -138,6 +138,9 @@ class Mesh(SceneNode):
         The default is a new light grey `Material`.
     normals : array_like, shape (V, 3), optional
         Vertex normals for smooth shading. Without them the mesh is shaded flat.
+    crease_angle : float, optional
+        In degrees. If a mesh with no `normals` is curved all over, as a scan is, its faces are shaded smooth
+        wherever they meet at less than this angle. A mesh from a model file has 35.
     uv : array_like, shape (V, 2), optional
         Texture coordinates, with (0, 0) at the image's top left corner.
     colors : array_like, shape (V, 3) or (V, 4), optional
@@ -182,6 +185,7 @@ class Mesh(SceneNode):
     normals: Validated[Floats | None] = Validated(
         validate.optional(validate.floats(None, 3, dtype=np.float32)), None
     )
+    crease_angle: Validated[float | None] = Validated(validate.optional(validate.number(0, 90)), None)
     uv: Validated[Floats | None] = Validated(
         validate.optional(validate.floats(None, 2, dtype=np.float32)), None
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from umbracast.core.color import to_srgb
 from umbracast.errors import InputError
-from umbracast.scene.meshes.material import Material, blinn_phong_from_pbr
+from umbracast.scene.meshes.material import Material
 from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.meshes.model import Model
 
@@ -94,5 +94,9 @@ def _convert_material(source: Any) -> Material:
         alpha_mode=source.alphaMode or "opaque",
         alpha_cutoff=source.alphaCutoff if source.alphaMode == "MASK" else None,
         name=source.name or "",
-        **blinn_phong_from_pbr(source.metallicFactor or 0, roughness),
+        metallic=source.metallicFactor or 0,
+        roughness=roughness,
+        roughness_texture=source.metallicRoughnessTexture,
+        occlusion_texture=source.occlusionTexture,
+        normal_texture=source.normalTexture,
     )

@@ -40,7 +40,7 @@ def draw(
         divider = left + session.split * width
         draw_list.add_line((divider, top), (divider, top + height), imgui.get_color_u32((1, 1, 1, 1)), 2)
         scene_filter = next((light.shadow for light in session.scene.lights if light.shadow), None)
-        _draw_label(FILTER_LABELS.get(scene_filter, "None"), divider - 44, top + 16)
+        _draw_label(FILTER_LABELS.get(scene_filter, str(scene_filter).title()), divider - 44, top + 16)
         _draw_label(FILTER_LABELS[session.comparison_filter], divider + 44, top + 16)
     if session.placing:
         if session.placing_position is None:

@@ -10,7 +10,7 @@ from umbracast.viewer.panel import sun_controls, widgets
 from umbracast.viewer.panel.widgets import checkbox, edit, segmented_control, slider
 from umbracast.viewer.session import Session
 
-FILTER_LABELS: dict[str | None, str] = {"hard": "Hard", "pcf": "PCF", "pcss": "PCSS"}
+FILTER_LABELS: dict[str | None, str] = {"hard": "Hard", "pcf": "PCF", "pcss": "PCSS", "auto": "Auto"}
 _PATTERN_LABELS = {"poisson": "Poisson", "uniform": "Uniform"}
 _MAP_SIZES = {None: "Automatic"} | {size: f"{size} x {size}" for size in (128, 256, 512, 1024, 2048, 4096)}
 
@@ -18,11 +18,15 @@ _MAP_SIZES = {None: "Automatic"} | {size: f"{size} x {size}" for size in (128, 2
 def draw(session: Session) -> None:
     if not session.scene.lights:
         widgets.note("The scene has no light of its own.")
-        return
-    _draw_shadow_settings(session)
-    widgets.heading("Light")
-    draw_light_dropdown(session)
-    _draw_light_settings(session)
+    else:
+        _draw_shadow_settings(session)
+        widgets.heading("Light")
+        draw_light_dropdown(session)
+        _draw_light_settings(session)
+    edit([session.scene], "ambient", slider, "Ambient", 0, 1)
+    if sky := session.scene.sky:
+        edit([sky], "intensity", slider, "Sky", 0, 2)
+        edit([sky], "shadow", checkbox, "The sky casts shadows")
 
 
 def draw_light_dropdown(session: Session) -> None:
@@ -78,7 +82,7 @@ def _draw_light_settings(session: Session) -> None:
 
     casts = checkbox(bool(light.shadow), "Casts")
     if casts and not light.shadow:
-        light.shadow = next((other.shadow for other in session.scene.lights if other.shadow), "pcss")
+        light.shadow = next((other.shadow for other in session.scene.lights if other.shadow), "auto")
     elif light.shadow and not casts:
         light.shadow = None
     imgui.same_line(0, 16)
@@ -89,4 +93,3 @@ def _draw_light_settings(session: Session) -> None:
             session.toggle_orbit(light)
     if light.shadow and any(mesh.material.unlit for mesh in session.scene.meshes):
         edit([light], "unlit_self_shadow", checkbox, "Scans shadow themselves")
-    edit([session.scene], "ambient", slider, "Ambient", 0, 1)

@@ -1,8 +1,8 @@
-"""Converts glTF's physically based materials to the nearest Blinn-Phong ones."""
+"""Converts glTF's materials and their textures."""
 
 import copy
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from umbracast.io.models.gltf.atlas import bake_atlas
 from umbracast.io.models.gltf.decoders import Json
 from umbracast.io.models.gltf.document import Document
 from umbracast.io.models.gltf.vertex_data import Attributes
-from umbracast.scene.meshes.material import Material, Texture, blinn_phong_from_pbr
+from umbracast.scene.meshes.material import Material, Texture
 
 # A sampler uses OpenGL's codes for its wrap modes and filters.
 _WRAP_MODES = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
@@ -24,6 +24,10 @@ _NEAREST_FILTER = 9728
 _GLASS_OPACITY = 0.25
 #: The extensions that give a texture an image in another format, which is read if it has no PNG or JPEG.
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "KHR_texture_basisu", "MSFT_texture_dds")
+#: The settings of a material whose textures hold no colours.
+_DATA_TEXTURES = ("roughness_texture", "occlusion_texture", "normal_texture")
+#: The key that scales such a texture's red and green, and the level that it scales them about.
+_STRENGTHS = {"occlusion_texture": ("strength", 255), "normal_texture": ("scale", 127.5)}
 
 
 class Appearance(NamedTuple):
@@ -55,14 +59,19 @@ class MaterialConverter:
             )
             self._materials[index] = definition, self._convert(definition)
         definition, material = self._materials[index]
-        uv = _texture_coordinates(_metallic_roughness(definition).get("baseColorTexture") or {}, attributes)
-        if not material.emissive_texture:
+        infos = _texture_infos(definition)
+        coordinates = {name: _texture_coordinates(infos[name], attributes) for name in material.textures}
+        uv = next((each for each in coordinates.values() if each is not None), attributes.get("TEXCOORD_0"))
+        if uv is None:
+            return Appearance(material, None)
+        apart = [name for name, own in coordinates.items() if own is not None and not np.array_equal(own, uv)]
+        emissive_uv = coordinates.get("emissive_texture")
+        needs_atlas = "emissive_texture" in apart and any(material.emissive)
+        if left_out := material.textures.keys() & _DATA_TEXTURES & set(coordinates if needs_atlas else apart):
+            material = _without_data_textures(material, left_out)
+        if not needs_atlas:
             return Appearance(material, uv)
-        emissive_uv = _texture_coordinates(definition["emissiveTexture"], attributes)
-        if not material.texture or uv is None:
-            return Appearance(material, emissive_uv)
-        if emissive_uv is None or not any(material.emissive) or np.array_equal(uv, emissive_uv):
-            return Appearance(material, uv)
+        assert material.texture and material.emissive_texture and emissive_uv is not None
         # A mesh has only one set of coordinates, and these two textures have one each.
         atlas = bake_atlas([(material.texture, uv[faces]), (material.emissive_texture, emissive_uv[faces])])
         mean_emission = to_linear(material.emissive_texture.image[::8, ::8, :3] / 255).mean((0, 1))
@@ -81,13 +90,6 @@ class MaterialConverter:
         pbr = _metallic_roughness(definition)
         extensions = definition.get("extensions", {})
         *base_color, opacity = pbr.get("baseColorFactor", (1, 1, 1, 1))
-        metallic = pbr.get("metallicFactor", 1)
-        roughness = pbr.get("roughnessFactor", 1)
-        if pbr_texture := self._texture(pbr.get("metallicRoughnessTexture")):
-            # A Material has one value of each, so the texture is averaged over a sample of its texels.
-            _, mean_roughness, mean_metallic, _ = pbr_texture.image[::8, ::8].mean((0, 1)) / 255
-            metallic *= mean_metallic
-            roughness *= mean_roughness
         alpha_mode = definition.get("alphaMode", "OPAQUE")
         if transmission := extensions.get("KHR_materials_transmission", {}).get("transmissionFactor", 0):
             opacity = (1 if alpha_mode == "OPAQUE" else opacity) * (1 - transmission * (1 - _GLASS_OPACITY))
@@ -99,6 +101,7 @@ class MaterialConverter:
         texture = self._texture(pbr.get("baseColorTexture"))
         # An unlit material whose texture is missing would be a blank silhouette, so it is lit instead.
         texture_missing = bool(pbr.get("baseColorTexture")) and not texture
+        is_unlit = "KHR_materials_unlit" in extensions and not texture_missing
         emissive = np.multiply(definition.get("emissiveFactor", (0, 0, 0)), emissive_strength)
         base_color, emissive = to_srgb([base_color, emissive]).tolist()
         return Material(
@@ -110,10 +113,25 @@ class MaterialConverter:
             alpha_mode=alpha_mode,
             alpha_cutoff=definition.get("alphaCutoff") if alpha_mode == "MASK" else None,
             double_sided=bool(definition.get("doubleSided")),
-            unlit="KHR_materials_unlit" in extensions and not texture_missing,
+            unlit=is_unlit,
             name=str(definition.get("name") or ""),
-            **blinn_phong_from_pbr(metallic, roughness),
+            metallic=min(max(pbr.get("metallicFactor", 1), 0), 1),
+            roughness=min(max(pbr.get("roughnessFactor", 1), 0), 1),
+            **{} if is_unlit else self._data_textures(_texture_infos(definition)),
         )
+
+    def _data_textures(self, infos: dict[str, Json]) -> dict[str, Any]:
+        """The roughness, occlusion and normal textures, with their strengths applied to their texels."""
+        textures = {name: self._texture(infos.get(name)) for name in _DATA_TEXTURES}
+        for name, (key, neutral) in _STRENGTHS.items():
+            if (texture := textures[name]) and (factor := infos[name].get(key, 1)) != 1:
+                levels = (
+                    np.clip(neutral + (np.arange(256) - neutral) * factor, 0, 255).round().astype(np.uint8)
+                )
+                image = texture.image.copy()
+                image[..., :2] = levels[image[..., :2]]
+                texture.image = image
+        return textures
 
     def _texture(self, texture_info: Json | None) -> Texture | None:
         """The texture that a textureInfo object refers to, or None if its image cannot be read."""
@@ -149,6 +167,31 @@ class MaterialConverter:
         except (InputError, OSError) as error:
             warn(f"{document.file}: the texture '{name}' is left out: {str(error).replace(repr(name), 'it')}")
             return None
+
+
+def _texture_infos(definition: Json) -> dict[str, Json]:
+    """A material's textureInfo objects, by the names of the settings that they become."""
+    pbr = _metallic_roughness(definition)
+    infos = {
+        "texture": pbr.get("baseColorTexture"),
+        "emissive_texture": definition.get("emissiveTexture"),
+        "roughness_texture": pbr.get("metallicRoughnessTexture"),
+        "occlusion_texture": definition.get("occlusionTexture"),
+        "normal_texture": definition.get("normalTexture"),
+    }
+    return {name: info for name, info in infos.items() if info}
+
+
+def _without_data_textures(material: Material, names: set[str]) -> Material:
+    """A copy without the textures that would need coordinates of their own. It keeps the mean roughness."""
+    material = copy.copy(material)
+    if "roughness_texture" in names and material.roughness_texture and material.roughness is not None:
+        _, roughness, metallic, _ = material.roughness_texture.image[::8, ::8].mean((0, 1)) / 255
+        material.roughness *= roughness
+        material.metallic *= metallic
+    for name in names:
+        setattr(material, name, None)
+    return material
 
 
 def _texture_coordinates(texture_info: Json, attributes: Attributes) -> Floats | None:

@@ -36,7 +36,7 @@ _SUPPORTED_EXTENSIONS = {
     "KHR_texture_transform",
     "WEB3D_quantized_attributes",
 }
-#: Matches the extensions for what is never read: lights, sound, animation, interaction and metadata.
+#: Matches the extensions that give no surfaces: lights, sound, animation, interaction and metadata.
 _IRRELEVANT_EXTENSION = re.compile(
     "_lights_|_audio|_animation_|_interactivity|_hoverability|_selectability|_xmp|_metadata|_features|_outline"
 )
@@ -98,7 +98,7 @@ def _check_extensions(document: Document) -> None:
 def _read_scene(document: Document) -> list[Mesh]:
     """One mesh for each triangle primitive of each variant, with an instance for each use of it."""
     world_from_node = _world_matrices(document)
-    visible = _visible_nodes(document, world_from_node)
+    visible = _without_hidden(document, world_from_node)
     _check_size(document, [document.item("nodes", index) for index in visible])
     materials = MaterialConverter(document)
     meshes = []
@@ -172,7 +172,12 @@ def _corner_count(document: Document, primitive: Json) -> int:
     )
 
 
-def _visible_nodes(document: Document, world_from_node: dict[int, Floats]) -> dict[int, Floats]:
+def visible_nodes(document: Document) -> dict[int, Floats]:
+    """The world-from-node matrix of each node of the default scene that is not hidden."""
+    return _without_hidden(document, _world_matrices(document))
+
+
+def _without_hidden(document: Document, world_from_node: dict[int, Floats]) -> dict[int, Floats]:
     """Leaves out the nodes that KHR_node_visibility hides, and all that are under them."""
     hidden: set[int] = set()
     for index in world_from_node:

@@ -16,8 +16,9 @@ from umbracast.core.arrays import Floats
 from umbracast.rendering.gbuffer.gbuffer import ReceiverBounds
 
 MAX_CASCADES = 4
-#: One cascade is enough while the furthest receiver is at most this many times as far as the nearest.
-_MAX_SINGLE_CASCADE_RATIO = 5
+#: By default, one cascade is enough while the furthest receiver is at most this many times as far as the
+#: nearest.
+CASCADE_RATIO = 5
 #: A cascade is kept until it is this many times wider than needed.
 _MAX_OVERSIZE = 1.6
 #: The margin on each side, as a fraction of its width, for a cascade that the camera has moved out of.
@@ -60,12 +61,13 @@ def fit_to_view(
     receivers: ReceiverBounds,
     previous: CascadeFit | None,
     footprint: tuple[float, float],
+    cascade_ratio: float = CASCADE_RATIO,
 ) -> CascadeFit:
     """Cascades around the visible receivers that `casters` can shadow, reusing the `previous` boxes that fit.
 
     `penumbra` is the furthest, in metres, that a penumbra reaches beyond its hard edge. The resolution is
     halved if the texels then stay about as fine as nine in ten of the pixels, whose size `footprint` gives
-    as in `Frustum.footprint`.
+    as in `Frustum.footprint`. A greater `cascade_ratio` than `CASCADE_RATIO` gives fewer cascades.
     """
     caster_box = _project_bounds(casters, axes)
     segments = _ReceiverSegments(receivers, axes, _expand(caster_box, penumbra))
@@ -75,7 +77,7 @@ def fit_to_view(
         return fit_to_casters(axes, casters, size)
 
     is_perspective = bool(receivers.radii[0, 1])
-    splits = _choose_splits(segments, previous) if is_perspective else np.array([0, np.inf])
+    splits = _choose_splits(segments, previous, cascade_ratio) if is_perspective else np.array([0, np.inf])
     required_boxes: list[Floats] = []
     for start, end in itertools.pairwise([-np.inf, *splits[1:-1], np.inf]):
         visible = segments.box_between(start, end)
@@ -145,14 +147,16 @@ class _ReceiverSegments:
         return np.array([(points - radius).min((1, 2)), (points + radius).max((1, 2))])
 
 
-def _choose_splits(segments: _ReceiverSegments, previous: CascadeFit | None) -> Floats:
+def _choose_splits(segments: _ReceiverSegments, previous: CascadeFit | None, cascade_ratio: float) -> Floats:
     """Logarithmic splits over the receivers' depths, or the previous splits if those are still close."""
     far = float(segments.far.max())
     near = max(float(segments.near.min()), far * 1e-5)
     if previous and np.allclose(previous.splits[[0, -1]], (near, far), _MAX_OVERSIZE - 1, 0):
         return np.asarray(previous.splits, float)
     ratio = far / near
-    count = 1 if ratio <= _MAX_SINGLE_CASCADE_RATIO else min(MAX_CASCADES, math.ceil(math.log(ratio, 3)))
+    count = (
+        1 if ratio <= cascade_ratio else min(MAX_CASCADES, math.ceil(math.log(ratio, 0.6 * cascade_ratio)))
+    )
     return np.geomspace(near, far, count + 1)
 
 

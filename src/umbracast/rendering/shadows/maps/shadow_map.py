@@ -6,7 +6,7 @@ A map is an atlas of square faces: cascades for parallel rays, and one face or a
 import functools
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,18 +27,23 @@ _EDGE_TILE = 16
 _CUBE_BORDER_TEXELS = 2
 
 
+class Casters(NamedTuple):
+    """Which meshes a map holds, as in `GeometryPass`."""
+
+    kind: PassKind
+    floor: float = -np.inf
+    glass_cutoff: float | None = None
+
+
 class ShadowMap(ABC):
-    """What both kinds of map share. Meshes that lie wholly at or below the level `floor` are left out."""
+    """What both kinds of map share."""
 
     atlas: GpuTexture
 
-    def __init__(
-        self, encoder: Encoder, gpu_scene: GpuScene, size: int, kind: PassKind, floor: float
-    ) -> None:
+    def __init__(self, encoder: Encoder, gpu_scene: GpuScene, size: int, casters: Casters) -> None:
         self.encoder = encoder
         self._gpu_scene = gpu_scene
-        self._kind = kind
-        self._floor = floor
+        self._casters = casters
         #: Texels along the side of a face at full resolution, and at the resolution in use.
         self.full_size = max(2, math.ceil(size / _EDGE_TILE)) * _EDGE_TILE
         self.size = self.full_size
@@ -102,7 +107,7 @@ class ShadowMap(ABC):
             if not clear_all:
                 render_pass.set_pipeline(_clear_pipeline())
                 render_pass.draw(3)
-            geometry_pass = GeometryPass(frustums[index], (size, size), self._kind, floor=self._floor)
+            geometry_pass = GeometryPass(frustums[index], (size, size), **self._casters._asdict())
             self._gpu_scene.draw(render_pass, geometry_pass)
         render_pass.end()
         encoder.submit()  # the device can draw while Python records the rest
@@ -123,13 +128,12 @@ class OrthographicMap(ShadowMap):
         encoder: Encoder,
         gpu_scene: GpuScene,
         size: int,
-        kind: PassKind,
+        casters: Casters,
         axes: Floats,
         origin: Floats,
         depth_span: float,
-        floor: float = -np.inf,
     ) -> None:
-        super().__init__(encoder, gpu_scene, size, kind, floor)
+        super().__init__(encoder, gpu_scene, size, casters)
         self.axes = axes
         self._origin = origin
         self._depth_span = depth_span
@@ -177,6 +181,11 @@ class OrthographicMap(ShadowMap):
         height = float(self._gpu_scene.bounds[1, 2]) - self._gpu_scene.lowest_receiver
         return height / max(abs(float(self.axes[2, 2])), 1e-9)
 
+    @property
+    def texel_size(self) -> float:
+        """The metres along the longer side of a texel of the nearest cascade."""
+        return float(np.ptp(self.frustums[0].window, axis=0).max()) / self.size
+
     def max_penumbra_texels(self, light_size: float) -> float:
         return light_size * self.max_ray_length / self._min_texel_size()
 
@@ -198,13 +207,12 @@ class PerspectiveMap(ShadowMap):
         encoder: Encoder,
         gpu_scene: GpuScene,
         size: int,
-        kind: PassKind,
+        casters: Casters,
         position: Floats,
         axes: Floats,
         window: Floats | None,
-        floor: float,
     ) -> None:
-        super().__init__(encoder, gpu_scene, size, kind, floor)
+        super().__init__(encoder, gpu_scene, size, casters)
         self._axes = axes
         faces = [axes]
         if window is None:

@@ -1,0 +1,1 @@
+"""Light from the whole sky: its radiance, its shadows and its reflections."""
