@@ -52,13 +52,13 @@ def test_info(command):
 
 def test_demo_writes_pictures_and_scenes_and_says_where(command, tmp_path):
     said = command("demo", "-o", "shown").stdout
-    for name in "still-life.png", "ball.gif", "town.png", "town.mp4", "town.toml":
+    for name in "still-life.png", "filters.png", "ball.gif", "town.png", "town.mp4", "town.toml":
         assert str(Path("shown", name)) in said
-    hard, pcf, pcss = (
+    hard, pcf, pcss, sampled = (
         np.diff(panel[100:, 20:-20, 1].astype(int), axis=0) ** 2
-        for panel in np.array_split(uc.load_image(tmp_path / "shown/still-life.png"), 3, 1)
+        for panel in np.array_split(uc.load_image(tmp_path / "shown/filters.png"), 4, 1)
     )
-    assert hard.sum() > pcf.sum() > pcss.sum()
+    assert hard.sum() > pcf.sum() > max(pcss.sum(), sampled.sum())
     with Image.open(tmp_path / "shown/ball.gif") as gif:
         assert gif.n_frames > 20
     assert uc.load(tmp_path / "shown/ball.toml").duration > 0

@@ -354,5 +354,8 @@ def test_the_ground_between_a_citys_buildings_follows_their_feet(tmp_path):
         write_json(tmp_path / "a.json", {"type": "CityJSON", "CityObjects": objects, "vertices": vertices})
     )
     bounds = scene.area().ravel()
-    assert uc.grid(scene, 1, bounds=bounds).heights[5, [15, 195]] == pytest.approx((0, 30), abs=0.5)
+    assert uc.grid(scene, 1, bounds=bounds).heights[5, [15, 195]] == pytest.approx(
+        (0, 30 * (195.5 - 30) / (200 - 30)),
+        abs=0.5,  # The ground rises evenly between the last two houses.
+    )
     assert uc.viewshed(scene, uc.Observer((15, 5)), resolution=1, bounds=bounds).area == pytest.approx(1800)

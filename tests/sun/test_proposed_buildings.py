@@ -71,6 +71,8 @@ def test_an_elevation_that_misses_the_terrain_is_refused_with_the_move_that_mend
         uc.SunStudy(land(100), DAY, proposed=block(100 - rise))
     with pytest.raises(uc.InputError, match=fault):
         uc.SunStudy(uc.Scene([block(100 - rise), *land(100).items]), DAY)
+    with pytest.raises(uc.InputError, match=fault):
+        uc.viewshed(uc.Scene([block(100 - rise), *land(100).items]), uc.Observer(EITHER_SIDE[0][:2]))
     study = uc.SunStudy(land(100), DAY, proposed=block(100 - rise, translation=(0, 0, rise)), **NOON)
     assert (study.at_points(EITHER_SIDE).loss > 0).tolist() == [True, False]
 

@@ -1,7 +1,8 @@
-"""Stops a study whose site is implausible with the axis or the units that were assumed for it."""
+"""Stops a study whose site is implausible with the axis, the units or the elevation that it was given."""
 
 import numpy as np
 
+from umbracast.analysis.elevations import check_meets_terrain
 from umbracast.core import vecmath
 from umbracast.errors import InputError
 from umbracast.io.axes.plain_model import MIN_BUILDING_LENGTH, OTHER_AXIS, PlainModel, find_leader
@@ -21,10 +22,12 @@ def check_plausible(scene: Scene) -> None:
     """Raises InputError if a model seems to lie on its side, or not to be in the units that were taken.
 
     Only glTF, OBJ, PLY, STL and DXF files are judged, and never on an axis or a unit that was given. The
-    verdict is kept until one of those models changes.
+    verdict is kept until one of those models changes. It also raises for a building, such as an IFC
+    model, whose elevation misses the terrain.
     """
     if doubts := find_doubts(scene):
         raise InputError(doubts[0])
+    check_meets_terrain(scene)
 
 
 def find_doubts(scene: Scene) -> list[str]:

@@ -18,6 +18,8 @@ Layer = Mesh | Model | Terrain
 _MAX_GAP = 2000.0
 #: Neighbouring tiles leave a gap of less than this fraction of their size.
 _MAX_SEAM = 0.02
+#: Metres. Buildings across a street from each other belong together, though they do not overlap.
+_MAX_STREET_WIDTH = 100.0
 
 
 def central_x(items: Iterable[object], crs: str | None) -> float:
@@ -104,8 +106,11 @@ def check_layers(boxes: dict[Layer, Floats], crs: str) -> None:
         box = waiting.pop(layer)
         gap, size = gap_to(box), max(vecmath.diagonal(joined), vecmath.diagonal(box))
         if gap > max(_MAX_GAP, size):
-            raise InputError(f"{_apart(layer, first, gap)}; check their CRSs, and that longitude comes first")
-        if gap > _MAX_SEAM * size:
+            raise InputError(
+                f"{_apart(layer, first, gap)}; check their CRSs, and that longitude comes first. A model "
+                "whose own location is wrong can be placed with `at=`"
+            )
+        if gap > max(_MAX_STREET_WIDTH, _MAX_SEAM * size):
             warn(f"{_apart(layer, first, gap)}, and they do not overlap")
         joined = vecmath.bounding_box(np.stack([joined, box]))
     for layer, box in waiting.items():

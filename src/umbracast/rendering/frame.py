@@ -11,6 +11,7 @@ A picture takes these steps, in order:
 6. Resolve the supersampled image, and apply the lens distortion (post/).
 """
 
+import weakref
 from collections.abc import Hashable
 
 import numpy as np
@@ -61,6 +62,7 @@ class FrameRecorder:
         self._projection = ProjectionPass(self.encoder, self.gpu_scene, self._cache)
         #: Where everything was in the last picture, or None if that was a moving one.
         self._still_poses: Hashable = _NO_PICTURE
+        self._last_scene: weakref.ref[Scene] | None = None
 
     def begin(self, scene: Scene, time: float) -> None:
         """Starts a frame of `scene` at `time` seconds."""
@@ -214,7 +216,9 @@ class FrameRecorder:
         return floor, self._cache.get(key, floor.mesh)
 
     def _choose_quality(self, given: Quality | None, poses: Hashable) -> Quality:
-        """The first picture is a still one, and so are those after a still one in which nothing has moved."""
+        """A scene's first picture is a still, and so are those after a still in which nothing has moved."""
+        if not self._last_scene or self._last_scene() is not self.scene:
+            self._last_scene, self._still_poses = weakref.ref(self.scene), _NO_PICTURE
         quality = given or Quality(still=self._still_poses in (_NO_PICTURE, poses))
         self._still_poses = poses if quality.still else None
         return quality

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umbracast.analysis import map_extent
+from umbracast.analysis.elevations import add_proposal, check_meets_ground, lattice
 from umbracast.analysis.line_of_sight import first_hit
 from umbracast.analysis.plausibility import check_plausible
-from umbracast.analysis.sun.elevations import add_proposal, check_meets_ground, lattice
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError

@@ -15,7 +15,6 @@ from umbracast.analysis.map_extent import default_area
 from umbracast.analysis.plausibility import check_plausible
 from umbracast.analysis.results.gridded import scatter_to_grid
 from umbracast.analysis.results.wording import format_others
-from umbracast.analysis.sun.elevations import check_meets_terrain
 from umbracast.analysis.sun.point_results import SunPoints
 from umbracast.analysis.sun.proposals import Proposal
 from umbracast.analysis.sun.receivers import Receivers, RunFinder, raise_points, sees_sky_through_glass
@@ -132,7 +131,6 @@ class SunStudy:
         with about("scene"):
             self.scene = validate.instance_of(Scene)(scene)
         check_plausible(scene)
-        check_meets_terrain(scene)
         self.path = SunPath(scene.locate(site), day, **time_sampling)
         self._scheduler = scheduler
         with about("proposed"):

@@ -55,7 +55,11 @@ def check_meets_terrain(scene: Scene) -> None:
     """As `check_meets_ground`, for the models of single buildings that a scene has on its terrain."""
     if scene.terrain and (models := [each for each in scene.all_of(Model) if each.ground_level is not None]):
         rest = [item for item in scene.items if item not in models]
-        check_meets_ground(Scene(rest, crs=scene.crs), scene)
+        scene.cached(
+            "meets_terrain",
+            scene.geometry_state(),
+            lambda: check_meets_ground(Scene(rest, crs=scene.crs), scene),
+        )
 
 
 def check_meets_ground(scene: Scene, after: Scene) -> None:
