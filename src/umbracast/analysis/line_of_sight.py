@@ -287,15 +287,22 @@ def seen_by_any(caster: RayCaster, cameras: list[Camera], points: Floats) -> NDA
 
 
 def closest_hits_enu(
-    enu: EnuFrame, origins: Floats, directions: Floats, max_distances: Floats | float, *, for_light: bool
+    enu: EnuFrame,
+    origins: Floats,
+    directions: Floats,
+    max_distances: Floats | float,
+    *,
+    for_light: bool,
+    terrain: bool = True,
 ) -> Hits:
     """Cast rays that are in the ENU frame, and return their hits in the scene's coordinates.
 
     The directions need not be normalised. With `for_light`, only meshes that cast shadows are hit.
+    Without `terrain`, the rays pass through the terrain.
     """
-    distances, points, (meshes, instances, faces) = occluder_bvh(enu, for_light=for_light).hit_records(
-        origins, directions, max_distances
-    )
+    distances, points, (meshes, instances, faces) = occluder_bvh(
+        enu, for_light=for_light, terrain=terrain
+    ).hit_records(origins, directions, max_distances)
     # Most scenes have no ids, so the array is a view of one empty string until some mesh has.
     ids = np.broadcast_to(np.array("", object), len(distances))
     for index, mesh in enumerate(enu.scene.meshes):

@@ -35,9 +35,9 @@ def default_area(scene: Scene, suns: Floats | None = None) -> Floats:
     return scene.area(vecmath.bounding_box(np.r_[_swept_area(tops, reach, enu), scene.bounds[:, :2]]).ravel())
 
 
-def shadow_area(casters: Scene, enu: EnuFrame, ground: Ground, suns: Floats) -> Floats:
+def shadow_area(casters: Scene, enu: EnuFrame, ground: Ground, suns: Floats | None) -> Floats:
     """Return the corners (2, 2), in the CRS, of a box around some meshes in the frame and their shadows."""
-    return _swept_area(_tops(casters, enu, ground), _reach_of(suns), enu)
+    return _swept_area(_tops(casters, enu, ground), _DEFAULT_REACH if suns is None else _reach_of(suns), enu)
 
 
 def _reach_of(suns: Floats) -> Floats:

@@ -16,6 +16,7 @@ from umbracast.geo import geodesy, geotransform
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement import clamping, enclosure
 from umbracast.placement.occluders import occluder_bvh
+from umbracast.raycast.ray_caster import surface_tolerance
 from umbracast.scene.meshes.back_to_back import BACK, sides_of_triangles
 from umbracast.scene.meshes.model import world_triangles
 from umbracast.scene.scene import Scene
@@ -26,6 +27,8 @@ MAX_CELLS = 40_000_000
 MAX_SAMPLES = 15_000_000
 #: The number of cells that the default resolution aims for.
 _DEFAULT_CELL_COUNT = 1_000_000
+#: Metres. A terrain with cells up to this size shows the shadows of buildings well enough.
+_MAX_FINE_CELL = 2.05
 #: The number of samples that the default resolution aims for.
 _DEFAULT_SAMPLE_COUNT = 200_000
 #: Metres. An offset from a face is normally no longer than this, so that it stays short of the next wall.
@@ -220,6 +223,25 @@ def grid_with_enclosure(
     return scene.cached("grid_with_enclosure", key, build)
 
 
+def keeps_terrain_grid(scene: Scene, resolution: float | None, bounds: ArrayLike | None) -> bool:
+    """Whether a study's map is on the terrain's own grid.
+
+    It is if the `resolution` is the terrain's. By default it is too, unless the terrain's cells would hide
+    the detail of meshes that a default grid shows.
+    """
+    if not (terrain := scene.terrain):
+        return False
+    own = Grid(terrain.transform, scene.terrain_crs, terrain.heights)
+    if resolution is not None:
+        sides = np.linalg.norm(terrain.transform[:, :2], axis=0)
+        is_metric = geodesy.is_metric(own.crs, *terrain.bounds.mean(0)[:2])
+        return (
+            is_metric and own.crs == scene.crs and np.allclose(sides, _resolution_or_default(resolution, 1))
+        )
+    area = (np.ptp(scene.area(bounds), axis=0) * EnuFrame(scene).metres_per_unit).prod()
+    return not scene.meshes or own.resolution <= max(_MAX_FINE_CELL, math.sqrt(area / _DEFAULT_CELL_COUNT))
+
+
 def is_top(on: str) -> bool:
     """Validate an `on` argument, and return whether it asks for the top surface rather than the ground."""
     with about("on"):
@@ -316,23 +338,34 @@ def _subdivide(
     return corners, normals, areas
 
 
-def exposed_sides(scene: Scene, samples: Samples) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def exposed_sides(
+    scene: Scene, samples: Samples, *, terrain: bool = True
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return whether any sky shows from the front of each sample, and whether any shows from its back."""
     front, back = (
-        ~enclosure.is_enclosed(scene, samples.points + normal_offsets(scene, samples, in_front))
+        ~enclosure.is_enclosed(
+            scene, samples.points + normal_offsets(scene, samples, in_front, terrain=terrain)
+        )
         for in_front in (True, False)
     )
     return front, back
 
 
-def normal_offsets(scene: Scene, samples: Samples, in_front: ArrayLike) -> Floats:
+def normal_offsets(scene: Scene, samples: Samples, in_front: ArrayLike, *, terrain: bool = True) -> Floats:
     """Return a small step (N, 3) off each sample in the scene's coordinates.
 
-    It runs along the normal where `in_front` is true, and against it elsewhere.
+    It runs along the normal where `in_front` is true, and against it elsewhere. Without `terrain`, the
+    terrain is not among the triangles that rays are cast against, and a wide one does not lengthen the step.
     """
     enu = EnuFrame(scene)
-    length = min(1e-4 * vecmath.diagonal(enu.with_full_terrain().bounds), _MAX_OFFSET)
-    length = max(length, _MIN_OFFSET_TOLERANCES * occluder_bvh(enu).caster.tolerance)
+    box = enu.to_enu(scene.bounds)
+    length = min(1e-4 * vecmath.diagonal(box), _MAX_OFFSET)
+    tolerance = (
+        surface_tolerance(box)
+        if terrain and scene.terrain
+        else occluder_bvh(enu, terrain=False).caster.tolerance
+    )
+    length = max(length, _MIN_OFFSET_TOLERANCES * tolerance)
     return np.asarray(length * np.where(in_front, 1, -1)[..., None] * samples.normals)
 
 

@@ -9,6 +9,7 @@ from umbracast.analysis.results.charts import Panel
 from umbracast.analysis.results.gridded import GridResult
 from umbracast.analysis.zonal import Zones, as_zone_list
 from umbracast.export.geojson import save_features
+from umbracast.geo import geodesy
 from umbracast.io.files import PathLike, output_suffix
 from umbracast.io.models import mesh_writer
 from umbracast.io.tables import csv_writer
@@ -53,7 +54,10 @@ def _save_geotiff(result: GridResult, path: PathLike) -> None:
 def _save_map(result: GridResult, path: PathLike, zones: Zones) -> None:
     from umbracast.export.png_map import save_map
 
-    zone_outlines = [(zone.name, zone.rings) for zone in as_zone_list(zones)]
+    zone_outlines = [
+        (zone.name, [geodesy.reproject(ring, result.scene_crs, result.grid.crs) for ring in zone.rings])
+        for zone in as_zone_list(zones)
+    ]
     chart = result.chart()
     footnote = f"Assumptions. {_format_assumptions(result)}." if result.assumptions else ""
     save_map(path, result.grid, chart._replace(outlines=[*chart.outlines, *zone_outlines]), footnote)

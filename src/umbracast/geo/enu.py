@@ -50,7 +50,8 @@ class EnuFrame:
         self.crs = scene.crs
         self._origin: Floats = np.zeros(2)
         self._enu_from_crs: Floats = np.eye(2)
-        self._drop_per_square_metre = 0.0
+        #: The curvature's drop in metres, for each square metre of squared distance from the origin.
+        self.drop_per_square_metre = 0.0
         self._width = 0.0
         self._wraps = False
         if scene.crs and (boxes := scene.layer_bounds()):
@@ -68,8 +69,8 @@ class EnuFrame:
             # In a scene that goes right round the globe, wrapping would tear what lies on the seam.
             self._wraps = extent[0] < (longitude.period(scene.crs) or 0)
             if scene.terrain or self._width > _MAX_FLAT_EXTENT:
-                self._drop_per_square_metre = geodesy.curvature_drop(self._curvature)
-        self._cache_key = self.crs, *self._origin, self._drop_per_square_metre
+                self.drop_per_square_metre = geodesy.curvature_drop(self._curvature)
+        self._cache_key = self.crs, *self._origin, self.drop_per_square_metre
 
     @property
     def metres_per_unit(self) -> Floats:
@@ -91,7 +92,7 @@ class EnuFrame:
         x = points[..., 0] - self._origin[0]
         y = points[..., 1] - self._origin[1]
         _write_product(self._enu_from_crs, x, y, points)
-        if self._drop_per_square_metre:
+        if self.drop_per_square_metre:
             points[..., 2:] -= self.curvature_drop(points)[..., None]
         return points
 
@@ -124,13 +125,13 @@ class EnuFrame:
         curved Earth the difference of two positions is the chord between them.
         """
         vectors = self.vectors_to_enu(directions)
-        if not self._drop_per_square_metre or not vectors[:, :2].any():
+        if not self.drop_per_square_metre or not vectors[:, :2].any():
             return vectors
         x, y, _ = vectors.T
         squared_lengths = x * x + y * y
         margin = _MAX_CHORD_IN_DEGREES if geodesy.is_geographic(self.crs) else _MAX_CHORD
         squared_lengths[squared_lengths > (2 * self._width + margin) ** 2] = 0
-        drops = self._drop_per_square_metre * (2 * (origins[:, 0] * x + origins[:, 1] * y) + squared_lengths)
+        drops = self.drop_per_square_metre * (2 * (origins[:, 0] * x + origins[:, 1] * y) + squared_lengths)
         if len(vectors) < len(drops):
             vectors = vectors.repeat(len(drops), 0)
         vectors[:, 2] -= drops
@@ -138,7 +139,7 @@ class EnuFrame:
 
     def curvature_drop(self, points: Floats) -> Floats:
         """Returns the metres by which curvature lowers each ENU point."""
-        return self._drop_per_square_metre * (points[..., 0] ** 2 + points[..., 1] ** 2)
+        return self.drop_per_square_metre * (points[..., 0] ** 2 + points[..., 1] ** 2)
 
     def viewpoint_to_enu(self, viewpoint: AnyViewpoint) -> AnyViewpoint:
         """Converts a light, camera or observer to the ENU frame. An observer must already have its z.
@@ -155,7 +156,7 @@ class EnuFrame:
         if isinstance(result, Camera) and result.by_heading and (result.target != result.position)[:2].any():
             east, north, up = result.target - result.position
             horizontal = self._frame_from_local(viewpoint) @ (east, north)
-            ground_rise = -2 * self._drop_per_square_metre * result.position[:2] @ horizontal
+            ground_rise = -2 * self.drop_per_square_metre * result.position[:2] @ horizontal
             result.target = result.position + np.array([*horizontal, up + ground_rise])
         elif isinstance(result, Observer) and result.sweep < 360:
             north = self._frame_from_local(viewpoint)[:, 1]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
+from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.ground import find_ground
 from umbracast.placement.occluders import occluder_bvh
@@ -30,9 +31,9 @@ _UP = np.array([0.0, 0, 1])
 class Walls:
     """The surfaces of a scene that block sight, or with `for_light` light. Points are in the ENU frame."""
 
-    def __init__(self, scene: Scene, enu: EnuFrame, *, for_light: bool) -> None:
+    def __init__(self, scene: Scene, enu: EnuFrame, *, for_light: bool, terrain: bool = True) -> None:
         self._scene, self._enu = scene, enu
-        self._bvh = occluder_bvh(enu, for_light=for_light)
+        self._bvh = occluder_bvh(enu, for_light=for_light, terrain=terrain)
         self._meshes = enu.meshes_only().meshes
         self._tolerance = self._bvh.caster.tolerance
         self._reach = MAX_DEPTH + self._tolerance
@@ -102,6 +103,17 @@ class Walls:
         with suppress(InputError):
             depths = find_ground(self._scene).heights(positions[:, :2]) - positions[:, 2]
         return (depths > self._tolerance) & (depths <= self._reach)
+
+
+def snap_to_terrain(scene: Scene, positions: Floats) -> Floats:
+    """Returns a copy of positions (N, 3), with those just under a terrain's land, roofs or trees on them."""
+    snapped = positions.copy()
+    if terrain := scene.terrain:
+        xy = geodesy.reproject(positions[:, :2], scene.crs, scene.terrain_crs)
+        for canopy in (False,) if terrain.canopy is None else (False, True):
+            z = terrain.heights_at(xy, top=True, canopy=canopy)
+            np.copyto(snapped[:, 2], z, where=(z > snapped[:, 2]) & (z <= snapped[:, 2] + MAX_DEPTH))
+    return snapped
 
 
 def _solids(mesh: Mesh) -> Integers:

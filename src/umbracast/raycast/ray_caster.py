@@ -8,8 +8,11 @@ from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.raycast.alpha_test import AlphaTables, build_alpha_tables
 from umbracast.raycast.bvh import build_bvh
+from umbracast.raycast.directional.mesh_shadows import MIN_PACKET_DIRECTIONS
+from umbracast.raycast.directional.query import ShadowCasters, weighted_sums
+from umbracast.raycast.directional.tiles import PointTiling
+from umbracast.raycast.directional.weighted_directions import WeightedDirections
 from umbracast.raycast.field_of_view import WEIGHT
-from umbracast.raycast.hilbert import sorted_keys
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster
 from umbracast.raycast.queries import batching
@@ -27,9 +30,6 @@ MAX_MASK_BITS = 24
 _RAYS_PER_JOB = 1 << 15
 #: Fewer points than this are quicker to cast rays from than to filter.
 _MIN_POINTS_TO_FILTER = 2000
-#: Heights count this many times less when points are sorted. Most points lie on the ground, and its
-#: slopes should not separate neighbours into different tiles.
-_Z_COMPRESSION = 8
 
 
 class RayCaster:
@@ -43,6 +43,8 @@ class RayCaster:
         A point within this distance of a surface lies on it, and is not hidden by it.
     kernel_scene : KernelScene
         The arrays that the kernels read.
+    shadow_casters : ShadowCasters
+        The same, for a query with many directions.
     """
 
     def __init__(self, vertices: Floats, faces: Integers, alpha_tables: AlphaTables, bounds: Floats) -> None:
@@ -53,7 +55,7 @@ class RayCaster:
         extent = float((bounds[1] - bounds[0]).max())
         self.bounds = bounds
         self._origin = bounds.mean(0)
-        self.tolerance = 4 * float(EPSILON) * extent
+        self.tolerance = surface_tolerance(bounds)
         vertices -= self._origin
         self.kernel_scene = KernelScene(
             bvh=build_bvh(vertices, faces),
@@ -62,6 +64,7 @@ class RayCaster:
             half_extent=extent / 2,
             tolerance=self.tolerance,
         )
+        self.shadow_casters = ShadowCasters(self.kernel_scene)
 
     def count_visible(
         self, points: Floats, normals: Floats | None, viewpoints: Floats, cluster: Cluster | None = None
@@ -74,7 +77,11 @@ class RayCaster:
         if not len(points) or not len(viewpoints):
             return np.zeros(len(points), np.int32)
         points, normals = batching.as_kernel_input(points), batching.as_kernel_input(normals)
-        keys, index_mask = sorted_keys(points, self._sorting_bounds(points), z_compression=_Z_COMPRESSION)
+        keys, index_mask = batching.sort_points(self.kernel_scene, points)
+        if len(viewpoints) >= MIN_PACKET_DIRECTIONS and not viewpoints[:, 3].any():
+            tiling = PointTiling(keys, index_mask, points, normals if len(normals) else None)
+            light = WeightedDirections(viewpoints[:, :3], viewpoints[:, WEIGHT, None])
+            return weighted_sums(self.shadow_casters, tiling, light, cluster)[0].round().astype(np.int32)
         viewpoints = viewpoints.copy()
         viewpoints[:, :3] -= viewpoints[:, 3:4] * self._origin  # Directions have w = 0, and do not move.
         return batching.count_visible(
@@ -137,7 +144,7 @@ class RayCaster:
             return rows
         points, normals = batching.as_kernel_input(points), batching.as_kernel_input(normals)
         chosen = batching.as_kernel_input(points.take(rows, 0))
-        keys, index_mask = sorted_keys(chosen, self._sorting_bounds(chosen))
+        keys, index_mask = batching.sort_points(self.kernel_scene, chosen, z_compression=1)
         order = rows[keys & index_mask]
         flags = np.empty(len(order), bool)
 
@@ -182,16 +189,10 @@ class RayCaster:
         """A caster with the same bounds and no triangles, whose queries test only fields of view."""
         return self.with_triangles(np.empty((0, 3)), np.empty((0, 3), np.int32))
 
-    def _sorting_bounds(self, points: Floats) -> Floats:
-        """The box for the points' Hilbert curve: that of a sample of them, with a margin of 5%.
 
-        It is clipped to the scene's surroundings, so that a few distant points do not coarsen the curve.
-        """
-        outward = np.array([[-1], [1]])
-        sample_bounds = vecmath.bounding_box(points[:: len(points) // 2000 + 1])
-        with_margin = sample_bounds + outward * 0.05 * np.ptp(sample_bounds, axis=0)
-        low, high = self.bounds + outward * 2 * self.kernel_scene.half_extent
-        return np.asarray(np.clip(with_margin, low, high))
+def surface_tolerance(bounds: Floats) -> float:
+    """The `tolerance` of a caster with these bounds (2, 3)."""
+    return 4 * float(EPSILON) * float((bounds[1] - bounds[0]).max())
 
 
 def _collapse_broadcast(vectors: Floats) -> Floats:

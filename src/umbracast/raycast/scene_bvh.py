@@ -64,6 +64,19 @@ def scene_bvh(scene: Scene, *, for_light: bool = False) -> SceneBvh:
     )
 
 
+def bvh_without(scene: Scene, omitted: dict[int, NDArray[np.bool_]]) -> SceneBvh:
+    """Returns the BVH of what casts shadows, less the triangles in a flat mask for each of some meshes."""
+    placed_meshes = scene.placed_meshes()
+
+    def build() -> SceneBvh:
+        clear = {index: mask.ravel() for index, mask in clear_triangles(placed_meshes).items()}
+        clear |= {index: mask | clear.get(index, False) for index, mask in omitted.items()}
+        return _build_scene_bvh(placed_meshes, scene.bounds, clear, shadow_casters_only=True)
+
+    masks = tuple((index, np.packbits(mask).tobytes()) for index, mask in omitted.items())
+    return scene.cached("bvh_without", (tuple(placed.state for placed in placed_meshes), masks), build)
+
+
 def physical_bvh(scene: Scene) -> SceneBvh:
     """Returns the BVH of the surfaces that a person would touch, which include clear glass."""
     placed_meshes = scene.placed_meshes()

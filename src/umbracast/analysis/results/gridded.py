@@ -50,6 +50,8 @@ class GridResult(SurfaceResult):
 
     grid: Grid
     target_height: float = 0
+    #: The CRS of zones to outline, if it is not the grid's.
+    scene_crs: str | None = None
 
     @abstractmethod
     def chart(self) -> Chart:

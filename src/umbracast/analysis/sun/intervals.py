@@ -1,27 +1,21 @@
 """Finds the unbroken sunlit intervals at points, by run-length encoding each point's time steps."""
 
 import datetime as dt
-import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from umbracast.analysis.exposure.receivers import PointReceivers
 from umbracast.analysis.sun.sun_path import SunPath
 from umbracast.core.arrays import Floats, Integers
-from umbracast.raycast.parallel import thread_pool
+from umbracast.raycast.directional.query import Batch, ShadowCasters, run_jobs
+from umbracast.raycast.directional.tiles import PointTiling, Tiles
+from umbracast.raycast.directional.weighted_directions import WeightedDirections
 from umbracast.raycast.parallel.dask_cluster import Cluster
-from umbracast.raycast.queries import batching
-from umbracast.raycast.ray_caster import RayCaster
 from umbracast.raycast.simd import WIDTH
-from umbracast.raycast.traversal import KernelScene
 
 #: A start and an end.
 Interval = tuple[dt.datetime, dt.datetime]
-#: The most pairs of point and time step in one task, which bounds the size of its table of results.
-_MAX_RAYS_PER_TASK = 1 << 27
-#: On a Dask cluster the points are split into about this many tasks at least, to keep all workers busy.
-_MIN_CLUSTER_TASKS = 32
 
 
 class SunlitRuns(NamedTuple):
@@ -64,67 +58,76 @@ class SunlitRuns(NamedTuple):
         return self.last_steps + 1 - self.first_steps
 
 
-class _Task(NamedTuple):
-    points: Floats
-    normals: Floats | None
-    #: The direction to the sun in each of the S steps.
-    directions: Floats
-    #: For each of the S + 1 boundaries before, between and after the steps, whether time jumps there.
-    gaps: NDArray[np.bool_]
-
-
 def find_sunlit_runs(
-    caster: RayCaster, points: Floats, normals: Floats | None, path: SunPath, cluster: Cluster | None
+    casters: ShadowCasters, tiling: PointTiling | None, path: SunPath, cluster: Cluster | None
 ) -> SunlitRuns:
-    """Cast a ray from each point (N, 3), in the caster's frame, to each sun of the path."""
-    points_per_task = _MAX_RAYS_PER_TASK // max(len(path.starts), 1)
-    if cluster:
-        points_per_task = min(points_per_task, math.ceil(len(points) / _MIN_CLUSTER_TASKS))
-    points_per_task = max(points_per_task, 1)
-    task_count = math.ceil(len(points) / points_per_task)
-    # The path leaves out nights and the hours outside its window, and a run must not continue across them.
-    gaps = np.diff(path.starts, prepend=-np.inf, append=np.inf) > 1.5 * 60 * path.step
-
-    def make_task(index: int) -> _Task:
-        batch = slice(index * points_per_task, (index + 1) * points_per_task)
-        return _Task(points[batch], None if normals is None else normals[batch], path.directions, gaps)
-
-    description = "Following the sun"
-    if cluster:
-        runs_by_task = dict(
-            cluster.run(_encode_runs, caster.kernel_scene, make_task, task_count, description)
-        )
-    else:
-        runs_by_task = {
-            index: _encode_runs(caster.kernel_scene, make_task(index))
-            for index in thread_pool.with_progress(range(task_count), description)
-        }
-    # Each task numbers its points from zero.
-    runs = [runs_by_task[index] + [[index * points_per_task], [0], [0]] for index in range(task_count)]
-    point_indices, first_steps, last_steps = np.hstack([np.empty((3, 0), int), *runs])
-    return SunlitRuns(path, len(points), point_indices, first_steps, last_steps)
+    """Cast a ray from each point to each sun of the path. `tiling` is None if there are no points."""
+    if not tiling:
+        return SunlitRuns(path, 0, *np.empty((3, 0), int))
+    suns = WeightedDirections(path.directions, np.ones((len(path.starts), 1)))
+    found = [np.empty((3, 0), int)]
+    for which, batch, (places, first, last), _ in run_jobs(
+        casters, tiling, suns, _encode_runs, cluster, keeps_order=True
+    ):
+        points = tiling.indices(which)[0].ravel()[places]
+        found.append(np.array([points, batch.indices[first], batch.indices[last]]))
+    runs = np.hstack(found)
+    return SunlitRuns(path, tiling.shape[0], *_mend_runs(runs[:, np.lexsort(runs[1::-1])], path))
 
 
-def _encode_runs(kernel_scene: KernelScene, task: _Task) -> Integers:
-    """Return three rows: each run's point, its first step and its last step."""
-    lit = batching.unoccluded_directions(kernel_scene, task.points, task.normals, task.directions)
-    # Shifting a point's words by a bit lines each step up with the one before it, or the one after.
-    lit_before, lit_after = lit << 1, lit >> 1
-    lit_before[:, 1:] |= lit[:, :-1] >> WIDTH - 1
-    lit_after[:, :-1] |= lit[:, 1:] << WIDTH - 1
-    point_indices, first_steps = _set_bits(lit & (~lit_before | _pack_bits(task.gaps[:-1])))
-    _, last_steps = _set_bits(lit & (~lit_after | _pack_bits(task.gaps[1:])))
-    return np.array([point_indices, first_steps, last_steps])
+def _encode_runs(_: Tiles, __: Batch, masks: Integers) -> Integers:
+    """Return three rows: each run's place in the tiles, and its first and last direction in the batch."""
+    edges = np.zeros((len(masks), masks.shape[1] + 1, WIDTH), np.uint16)
+    edges[:, :-1] = masks
+    edges[:, 1:] ^= masks
+    words = np.flatnonzero(edges != 0)
+    bits = np.flatnonzero(
+        np.unpackbits(edges.ravel()[words].astype("<u2").view(np.uint8), bitorder="little").view(bool)
+    )
+    tiles, steps, groups = np.unravel_index(words[bits // WIDTH], edges.shape)
+    # Each point's edges alternate between the start of a run and the step after its end.
+    keys = np.sort(((tiles * WIDTH + groups) * WIDTH + bits % WIDTH) * edges.shape[1] + steps)
+    places, steps = np.divmod(keys, edges.shape[1])
+    return np.array([places[::2], steps[::2], steps[1::2] - 1])
 
 
-def _pack_bits(flags: NDArray[np.bool_]) -> Integers:
-    """Pack a flag for each step into words, as `unoccluded_directions` does."""
-    return np.packbits(np.pad(flags, (0, -len(flags) % WIDTH)), bitorder="little").view("<u2")
+def _mend_runs(runs: Integers, path: SunPath) -> tuple[Integers, Integers, Integers]:
+    """Join the sorted runs that batches have cut, and cut them at nights and at the ends of the window."""
+    points, firsts, lasts = runs
+    is_start = np.ones(len(points) + 1, bool)
+    is_start[1:-1] = (points[1:] != points[:-1]) | (firsts[1:] != lasts[:-1] + 1)
+    points, firsts, lasts = points[is_start[:-1]], firsts[is_start[:-1]], lasts[is_start[1:]]
+
+    # The steps fall into stretches with no gap in them, which are usually days.
+    follows_gap = np.diff(path.starts, prepend=-np.inf, append=np.inf) > 1.5 * 60 * path.step
+    stretch_starts, stretch_of_step = np.flatnonzero(follows_gap), np.cumsum(follows_gap) - 1
+    counts = stretch_of_step[lasts] - stretch_of_step[firsts] + 1
+    source = np.repeat(np.arange(len(counts)), counts)
+    stretches = (
+        stretch_of_step[firsts][source] + np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+    )
+    return (
+        points[source],
+        np.maximum(firsts[source], stretch_starts[stretches]),
+        np.minimum(lasts[source], stretch_starts[stretches + 1] - 1),
+    )
 
 
-def _set_bits(words: Integers) -> tuple[Integers, Integers]:
-    """Return the row and the step of each bit that is set, in order."""
-    nonzero = np.flatnonzero(words != 0)
-    bits = np.unpackbits(words.ravel()[nonzero].astype("<u2").view(np.uint8), bitorder="little")
-    found = np.flatnonzero(bits.view(bool))
-    return np.divmod(nonzero[found // WIDTH] * WIDTH + found % WIDTH, max(words.shape[1], 1) * WIDTH)
+class RunFinder:
+    """Finds the sunlit runs before and after any proposal when it is first called, and then keeps them.
+
+    Long steps that are staggered from day to day give a good total, but a thin shadow can slip between two
+    of them. The runs of such a path are therefore found on a refined one, which takes far longer.
+    Later changes to the scene have no effect. Every tree ends a run, however much light it passes.
+    """
+
+    def __init__(self, before: PointReceivers, after: PointReceivers | None, path: SunPath) -> None:
+        self._path = path
+        self._cases = [receivers.with_solid_trees() for receivers in (before, after) if receivers]
+        self._runs: list[SunlitRuns] = []
+
+    def __call__(self, cluster: Cluster | None = None) -> tuple[SunlitRuns, SunlitRuns | None]:
+        if not self._runs:
+            path = self._path.refined() if self._path.is_staggered else self._path
+            self._runs = [find_sunlit_runs(*case, path, cluster) for case in self._cases]
+        return self._runs[0], self._runs[1] if len(self._runs) > 1 else None

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
+from umbracast.analysis.sky.dome import INVERSE_GOLDEN_RATIO
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
@@ -25,8 +27,6 @@ _MAX_REFINED_STEPS = 5_300_000
 _KNOT_SPACING = 600
 #: Degrees. Refraction changes too fast for interpolation within this angle of the horizon.
 _REFRACTED_ELEVATION = 2.5
-#: Multiples of this, modulo 1, form a low-discrepancy sequence.
-_INVERSE_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class TimeSampling(TypedDict, total=False):
@@ -151,12 +151,17 @@ class SunPath:
         Sampling long steps at the same times every day would alias into stripes on a map, so each day
         takes another part of the step.
         """
-        return (0.5 + _INVERSE_GOLDEN_RATIO * day_indices) % 1 if self.is_staggered else 0.5
+        return (0.5 + INVERSE_GOLDEN_RATIO * day_indices) % 1 if self.is_staggered else 0.5
 
     @property
     def is_staggered(self) -> bool:
         """Whether each day samples another part of its steps, rather than their middles."""
         return self.step > 1 and self.day_count > 1
+
+    @property
+    def dates(self) -> NDArray[np.datetime64]:
+        """The date of each step."""
+        return np.datetime64(self.first_day) + self._day_indices
 
     @property
     def step_hours(self) -> float:

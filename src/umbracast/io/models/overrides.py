@@ -53,10 +53,27 @@ def apply_overrides(options: Mapping[str, Any], *item_lists: list[Any]) -> None:
     matched = {match.override for found in matches.values() for match in found}
     for override in overrides:
         if override not in matched:
-            advice = _nearest_names(override.pattern, nodes)
-            raise InputError(f"{override.option}: nothing is named '{override.pattern}'; {advice}")
+            raise InputError(f"{override.option}: {describe_missing_name(override.pattern, nodes)}")
     for items in item_lists:
         items[:] = [new for item in items for new in _apply(item, matches.get(item, []))]
+
+
+def select_by_name(nodes: list[Mesh | Model], pattern: str) -> dict[int, NDArray[np.bool_]]:
+    """Returns a flat mask of the triangles that a name selects, by the index of each mesh that has any."""
+    masks, first = {}, 0
+    for node in nodes:
+        meshes = [placed.mesh for placed in placed_meshes_of(node)]
+        for match in _find_matches(node, [_Override("", pattern)]):
+            for index, (mesh, mask) in enumerate(zip(meshes, match.masks, strict=True), first):
+                if mask.any():
+                    masks[index] = np.broadcast_to(mask, (mesh.instance_count, len(mesh.faces))).ravel()
+        first += len(meshes)
+    return masks
+
+
+def describe_missing_name(pattern: str, nodes: list[Mesh | Model]) -> str:
+    """The message for a name that selects nothing."""
+    return f"nothing is named '{pattern}'; {_nearest_names(pattern, nodes)}"
 
 
 def _parse(options: Mapping[str, Any]) -> Iterator[_Override]:

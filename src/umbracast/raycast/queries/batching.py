@@ -1,8 +1,8 @@
 """Divides an any-hit query into jobs, chooses the kernel for each, and adds up the results.
 
 A job is a chunk of the points, in Hilbert order, against a batch of the viewpoints. It is first tried as
-tiles. The points of any incoherent tiles then go to direction packets or to single rays. On a Dask cluster,
-each task is a block of whole jobs.
+tiles. The points of any incoherent tiles then go to single rays. On a Dask cluster, each
+task is a block of whole jobs.
 
 The division depends only on the input, so the answer is the same for any number of threads or workers.
 """
@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
-from umbracast.raycast.hilbert import Keys
+from umbracast.raycast.hilbert import Keys, sorted_keys
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster
 from umbracast.raycast.queries.any_hit import count_visible_by_rays
-from umbracast.raycast.queries.direction_packets import make_packets, packet_order, trace_direction_packets
 from umbracast.raycast.queries.point_tiles import INCOHERENT, count_visible_by_tiles
-from umbracast.raycast.simd import WIDTH
 from umbracast.raycast.traversal import TILE_SIZE, KernelScene, thread_scratch
 
 #: A ray here is a pair of a point and a viewpoint. This many take some tens of milliseconds as tiles.
@@ -27,17 +26,13 @@ _MAX_RAYS_PER_JOB = 1 << 20
 #: A small query is divided into this many jobs, to keep every core busy, unless they would be too short.
 _MIN_JOBS = 24
 _MIN_RAYS_PER_JOB = 1 << 14
-#: The size of a job that uses only direction packets, which cost more for each ray than tiles do.
-_PACKET_RAYS_PER_JOB = _MAX_RAYS_PER_JOB // 8
 _MAX_VIEWPOINTS_PER_JOB = 256
-#: Fewer directions than this lie too far apart to make coherent packets.
-_MIN_PACKET_DIRECTIONS = 96
-#: What a ray costs in a direction packet, and alone, measured in a tile's visits to a leaf.
-_PACKET_RAY_COST = 0.2
-_SINGLE_RAY_COST = 0.8
 #: A query on a cluster is divided into about `_MIN_TASKS` tasks, or into more if they would be too long.
 _MIN_TASKS = 32
 _MAX_JOBS_PER_TASK = 256
+#: Heights count this many times less when points are sorted. Most points lie on the ground, and its
+#: slopes should not separate neighbours into different tiles.
+_Z_COMPRESSION = 8
 _PROGRESS_LABEL = "Testing lines of sight"
 
 
@@ -52,8 +47,6 @@ class _CountQuery(NamedTuple):
     index_mask: int
     viewpoint_batches: list[Floats]
     points_per_job: int
-    #: Whether incoherent points use direction packets, or else single rays.
-    use_packets: bool
     #: Whether `points` are already in the order of `keys`, so that the keys' indices do not apply.
     is_sorted: bool = False
 
@@ -68,6 +61,21 @@ def as_kernel_input(vectors: Floats | None) -> Floats:
     return view
 
 
+def sort_points(
+    scene: KernelScene | None, points: Floats, z_compression: float = _Z_COMPRESSION
+) -> tuple[Keys, int]:
+    """Returns `sorted_keys` for a curve through the box of a sample of the points, with a margin of 5%.
+
+    The box is clipped to the scene's surroundings, so that a few distant points do not coarsen the curve.
+    """
+    outward = np.array([[-1], [1]])
+    box = vecmath.bounding_box(points[:: len(points) // 2000 + 1])
+    box = box + outward * 0.05 * np.ptp(box, axis=0)
+    if scene:
+        box = np.clip(box, *(scene.origin + outward * 3 * scene.half_extent))
+    return sorted_keys(as_kernel_input(points), box, z_compression=z_compression)
+
+
 def count_visible(
     scene: KernelScene,
     points: Floats,
@@ -80,12 +88,8 @@ def count_visible(
     """Returns for each point the total weight of the viewpoints that see it.
 
     `keys` and `index_mask` come from `sorted_keys`. `viewpoints` are float32, and relative to the BVH's
-    origin. Direction packets take every weight to be 1, and every field of view to be unlimited.
+    origin.
     """
-    all_directional = not viewpoints[:, 3].any()
-    use_packets = all_directional and len(viewpoints) >= _MIN_PACKET_DIRECTIONS
-    if use_packets:
-        viewpoints = viewpoints[packet_order(viewpoints[:, :3])]
     batches = [
         viewpoints[first : first + _MAX_VIEWPOINTS_PER_JOB]
         for first in range(0, len(viewpoints), _MAX_VIEWPOINTS_PER_JOB)
@@ -93,7 +97,7 @@ def count_visible(
     ray_count = len(points) * len(viewpoints)
     rays_per_job = min(max(ray_count // _MIN_JOBS, _MIN_RAYS_PER_JOB), _MAX_RAYS_PER_JOB)
     points_per_job = max(rays_per_job // len(batches[0]), TILE_SIZE // 2)
-    query = _CountQuery(points, normals, keys, index_mask, batches, points_per_job, use_packets)
+    query = _CountQuery(points, normals, keys, index_mask, batches, points_per_job)
     return _count_locally(scene, query) if cluster is None else _count_on_cluster(scene, query, cluster)
 
 
@@ -158,16 +162,10 @@ def _count_job(scene: KernelScene, query: _CountQuery, job: int) -> tuple[Intege
     counts = np.empty(len(keys), np.int32)
     occluder_cache = np.full(len(viewpoints), -1)
     scratch = thread_scratch()
-    ray_cost = _PACKET_RAY_COST if query.use_packets else _SINGLE_RAY_COST
-    count_visible_by_tiles(
-        scene, points, normals, keys, order, viewpoints, ray_cost, occluder_cache, scratch, counts
-    )
+    count_visible_by_tiles(scene, points, normals, keys, order, viewpoints, occluder_cache, scratch, counts)
 
     incoherent = np.flatnonzero(counts == INCOHERENT)
-    if len(incoherent) and query.use_packets:
-        masks = _unoccluded_masks(scene, points, normals, order[incoherent], viewpoints[:, :3])
-        counts[incoherent] = np.bitwise_count(masks).sum(1)
-    elif len(incoherent):
+    if len(incoherent):
         occluder_cache[:] = -1  # Tiles cache node slots, but single rays cache leaves.
         ray_counts = np.empty(len(incoherent), np.int32)
         count_visible_by_rays(
@@ -175,41 +173,3 @@ def _count_job(scene: KernelScene, query: _CountQuery, job: int) -> tuple[Intege
         )
         counts[incoherent] = ray_counts
     return order, counts
-
-
-def unoccluded_directions(
-    scene: KernelScene, points: Floats, normals: Floats | None, directions: Floats
-) -> Integers:
-    """Returns bit masks of whether each of N points sees out of the scene in each of M unit directions.
-
-    Bit b of a point's uint16 word w is for direction 16 * w + b. Successive directions should lie close
-    together. With `normals` (N, 3), the directions behind a point's surface count as occluded.
-    """
-    points, normals = as_kernel_input(points), as_kernel_input(normals)
-    masks = np.zeros((len(points), math.ceil(len(directions) / WIDTH)), np.uint16)
-    if not masks.size:
-        return masks
-    packets = make_packets(directions)
-    points_per_job = max(_MAX_RAYS_PER_JOB // len(directions), 1)
-
-    def trace_job(start: int) -> None:
-        job = masks[start : start + points_per_job]
-        indices = start + np.arange(len(job))
-        trace_direction_packets(
-            scene, points, normals, indices, packets, len(directions), thread_scratch(), job
-        )
-
-    thread_pool.run_all(trace_job, range(0, len(points), points_per_job), _PROGRESS_LABEL)
-    return masks
-
-
-def _unoccluded_masks(
-    scene: KernelScene, points: Floats, normals: Floats, indices: Integers, directions: Floats
-) -> Integers:
-    """Traces direction packets from `points[indices]`, and returns a mask for each point and packet."""
-    packets = make_packets(directions)
-    masks = np.empty((len(indices), len(packets) // 3), np.uint16)
-    trace_direction_packets(
-        scene, points, normals, indices, packets, len(directions), thread_scratch(), masks
-    )
-    return masks

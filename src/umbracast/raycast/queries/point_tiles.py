@@ -64,11 +64,13 @@ from umbracast.raycast.vec3 import (
 INCOHERENT = -1
 #: A tile's starting budget, in leaves for each point. It allows for the first viewpoints being low suns,
 #: whose beams are long.
-_INITIAL_BUDGET = 4
+INITIAL_BUDGET = 4
+#: What a single ray costs, in leaves. Each pair of a point and a viewpoint adds this to the budget.
+SINGLE_RAY_COST = 0.8
 #: A leaf goes into the occluder cache if it hides the last points of more than this many groups.
 _CACHE_THRESHOLD = 8
 #: A tile may end early, at this size or above, so as to end where the Hilbert curve leaves a large cell.
-_MIN_TILE_SIZE = TILE_SIZE * 7 // 8
+MIN_TILE_SIZE = TILE_SIZE * 7 // 8
 #: Four 16-bit masks fit in a 64-bit word. A bit's index in the word, masked by `_FIELD_START_MASK`, is the
 #: index of the first bit of its 16-bit field.
 _FIELDS_PER_WORD = 4
@@ -83,35 +85,31 @@ def count_visible_by_tiles(
     keys: Keys,
     order: Integers,
     viewpoints: Floats,
-    leaves_per_ray: float,
     occluder_cache: Integers,
     scratch: Scratch,
     counts: Integers,
 ) -> None:
     """Writes to `counts[i]` the total weight of the viewpoints that see `points[order[i]]`, or INCOHERENT.
 
-    `keys[i]` is that point's Hilbert key. `normals` has a row for each point, or is empty. Each pair of a
-    point and a viewpoint adds `leaves_per_ray` to its tile's budget. `occluder_cache` has an entry for each
-    viewpoint, which starts as -1.
+    `keys[i]` is that point's Hilbert key. `normals` has a row for each point, or is empty. `occluder_cache`
+    has an entry for each viewpoint, which starts as -1.
     """
     start = 0
     while start < len(keys):
-        size = min(TILE_SIZE, len(keys) - start)
-        if start + size < len(keys):
-            size = split_at_highest_bit(keys, start + _MIN_TILE_SIZE, start + TILE_SIZE) - start
-        _gather_tile(points, scene.origin, order, start, size, scratch.points)
+        size = next_tile_size(keys, start)
+        gather_tile(points, scene.origin, order, start, size, scratch.points)
         if len(normals):
-            _gather_tile(normals, ZERO, order, start, size, scratch.normals)
+            gather_tile(normals, ZERO, order, start, size, scratch.normals)
         for group in range(WIDTH):
             store(scratch.counts, group, splat(0))
-        error = _bound_groups(scratch, size, scene.half_extent)
-        budget = _INITIAL_BUDGET * size
+        error = bound_groups(scratch, size, scene.half_extent)
+        budget = INITIAL_BUDGET * size
 
         for index in range(len(viewpoints)):
-            budget += int(leaves_per_ray * size)
+            budget += int(SINGLE_RAY_COST * size)
             active = _cull_points(viewpoints, index, scratch, size, len(normals) > 0)
             if active:
-                active, budget, occluder_cache[index] = _trace_tile(
+                active, budget, occluder_cache[index] = trace_tile(
                     scene,
                     load_source(viewpoints, index),
                     error,
@@ -134,7 +132,15 @@ def count_visible_by_tiles(
 
 
 @inlined
-def _gather_tile(vectors: Floats, origin: Vec3, order: Integers, start: int, size: int, rows: Floats) -> None:
+def next_tile_size(keys: Keys, start: int) -> int:
+    """The number of points in the tile that starts at this index of the sorted keys."""
+    if start + TILE_SIZE >= len(keys):
+        return len(keys) - start
+    return split_at_highest_bit(keys, start + MIN_TILE_SIZE, start + TILE_SIZE) - start
+
+
+@inlined
+def gather_tile(vectors: Floats, origin: Vec3, order: Integers, start: int, size: int, rows: Floats) -> None:
     """Copies a tile's vectors, less `origin`, into `rows` in the layout of `Scratch.points`."""
     x, y, z = origin
     for i in range(size):
@@ -146,7 +152,7 @@ def _gather_tile(vectors: Floats, origin: Vec3, order: Integers, start: int, siz
 
 
 @inlined
-def _bound_groups(scratch: Scratch, size: int, half_extent: float) -> Any:
+def bound_groups(scratch: Scratch, size: int, half_extent: float) -> Any:
     """Writes the groups' boxes, padded for rounding, and returns the tile's largest rounding error."""
     tile_error = np.float32(0)
     for group in range((size + WIDTH - 1) // WIDTH):
@@ -190,7 +196,7 @@ def _cull_points(viewpoints: Floats, index: int, scratch: Scratch, size: int, ha
 
 
 @inlined
-def _trace_tile(
+def trace_tile(
     scene: KernelScene, source: Source, error: Any, scratch: Scratch, active: Mask, budget: int, cached: int
 ) -> tuple[Mask, int, int]:
     """Traverses the BVH for the `active` groups, and clears hidden points from `scratch.visible_masks`.

@@ -1,7 +1,7 @@
-"""Casts one point's sun directions through the BVH as packets of 16 any-hit rays.
+"""Casts one point's directions through the BVH as packets of 16 any-hit rays.
 
-Scattered points cannot share a beam, but the many directions of a sun path lie close together. So this
-reverses the roles in `point_tiles`. The point is the source, and each direction becomes a target that lies
+Scattered points cannot share a beam, but the many directions of a sun path or a sky lie close together. So this
+reverses the roles in `queries.point_tiles`. The point is the source, and each direction becomes a target that lies
 beyond the scene. A direction is occluded if its target is in a shadow cast from the point.
 """
 
@@ -13,24 +13,21 @@ import numpy as np
 from umbracast.core.arrays import Floats, Integers
 from umbracast.raycast.beam import make_beam
 from umbracast.raycast.intersect import set_up_shadow_volumes, triangles_shadowing_box
-from umbracast.raycast.jit import inlined, kernel
+from umbracast.raycast.jit import inlined
 from umbracast.raycast.queries.any_hit import find_occluder
-from umbracast.raycast.simd import WIDTH, Mask, aligned_rows, count_trailing_zeros, fma, store
+from umbracast.raycast.simd import WIDTH, Mask, aligned_rows, count_trailing_zeros, fma, load, store
 from umbracast.raycast.traversal import (
     KernelScene,
     Scratch,
-    first_lanes,
     next_leaf,
     occluded_points,
     push_children,
 )
 from umbracast.raycast.vec3 import (
     EPSILON,
-    ZERO,
     Source,
+    Vec3,
     center_and_half_size,
-    is_front_facing,
-    load_relative,
     load_vec3,
     masked_bounds,
 )
@@ -72,48 +69,41 @@ def make_packets(directions: Floats) -> Floats:
     return rows
 
 
-@kernel
-def trace_direction_packets(
+@inlined
+def trace_packet_from(
     scene: KernelScene,
-    points: Floats,
-    normals: Floats,
-    order: Integers,
+    point: Vec3,
     packets: Floats,
-    direction_count: int,
+    packet: int,
+    visible: Mask,
+    is_coherent: bool,
     scratch: Scratch,
-    masks: Integers,
-) -> None:
-    """Writes to `masks[i, packet]` the directions in which `points[order[i]]` sees out of the scene.
+    cached_leaf: int,
+) -> tuple[Mask, int]:
+    """Returns those of a packet's `visible` directions in which a point sees out of the scene.
 
-    `packets` come from `make_packets`. `normals` has a row for each point, or is empty.
+    It also returns the leaf to cache for the point's next packet. `packets` come from `make_packets`. One
+    that is not coherent is cast as single rays.
     """
-    for i in range(len(order)):
-        x, y, z = point = load_relative(points, order[i], scene.origin)
+    x, y, z = point
+    row = 3 * packet
+    abandoned = not is_coherent
+    if is_coherent:
         # A target that is this far from the point along any one axis is outside the scene.
         target_distance = np.float32(1.1 * (scene.half_extent + max(abs(x), max(abs(y), abs(z)))))
+        for axis in range(3):
+            store(scratch.points, axis, fma(load(packets, row + axis), target_distance, point[axis]))
         error = np.float32(4) * EPSILON * target_distance
-        cached_leaf = -1
-        for packet in range(masks.shape[1]):
-            row = 3 * packet
-            directions = load_vec3(packets, row)
-            visible = first_lanes(direction_count - packet * WIDTH)
-            if len(normals):
-                visible &= is_front_facing(load_relative(normals, order[i], ZERO), directions)
-            store(scratch.points, 0, fma(directions[0], target_distance, x))
-            store(scratch.points, 1, fma(directions[1], target_distance, y))
-            store(scratch.points, 2, fma(directions[2], target_distance, z))
-            abandoned = False
-            if visible:
-                visible, cached_leaf, abandoned = _trace_packet(
-                    scene, (x, y, z, np.float32(1)), visible, error, scratch, cached_leaf
-                )
-            unfinished = visible * abandoned
-            while unfinished:
-                lane = count_trailing_zeros(unfinished)
-                unfinished &= unfinished - 1
-                sun = packets[row, lane], packets[row + 1, lane], packets[row + 2, lane], np.float32(0)
-                visible ^= (find_occluder(scene, point, sun, scratch, -1) >= 0) << lane
-            masks[i, packet] = visible
+        visible, cached_leaf, abandoned = _trace_packet(
+            scene, (x, y, z, np.float32(1)), visible, error, scratch, cached_leaf
+        )
+    unfinished = visible * abandoned
+    while unfinished:
+        lane = count_trailing_zeros(unfinished)
+        unfinished &= unfinished - 1
+        sun = packets[row, lane], packets[row + 1, lane], packets[row + 2, lane], np.float32(0)
+        visible ^= (find_occluder(scene, point, sun, scratch, -1) >= 0) << lane
+    return visible, cached_leaf
 
 
 @inlined

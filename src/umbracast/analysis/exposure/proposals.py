@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from umbracast.analysis import map_extent
 from umbracast.analysis.elevations import add_proposal, check_meets_ground, lattice
-from umbracast.analysis.line_of_sight import first_hit
+from umbracast.analysis.line_of_sight import Hits, closest_hits_enu
 from umbracast.analysis.plausibility import check_plausible
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
@@ -68,7 +68,7 @@ class Proposal:
         #: Just the proposal, in the ENU frame of the scene with it.
         self._alone = Scene([reproject_mesh(placed, self._enu.to_enu) for placed in added])
 
-        scene_diagonal = vecmath.diagonal(EnuFrame(scene).with_full_terrain().bounds)
+        scene_diagonal = vecmath.diagonal(EnuFrame(scene).to_enu(scene.bounds))
         if np.ptp(self._alone.bounds, axis=0).max() > max(_MAX_PROPOSAL_SIZE, 2 * scene_diagonal):
             raise InputError(f"it is {self.describe_size()}, far larger than the scene; check its units")
         clamping.check_near_scene(scene, self._enu.to_crs(self._alone.bounds), "corner")
@@ -117,8 +117,8 @@ class Proposal:
                     f"z = 0; give `ground_level={self.drop:.6g}`, or load a terrain"
                 )
 
-    def shadow_area(self, suns: Floats) -> Floats:
-        """Return the corners (2, 2) of a box around the proposal and its shadows, given the suns (N, 3)."""
+    def shadow_area(self, suns: Floats | None) -> Floats:
+        """Return the corners (2, 2) of a box around the proposal and its shadows, given any suns (N, 3)."""
         return map_extent.shadow_area(self._alone, self._enu, find_ground(self._before), suns)
 
     def overlaps(self, area: Floats) -> bool:
@@ -133,11 +133,13 @@ class Proposal:
         low, high = np.clip(self.area, *area)
         return bool(np.isfinite(find_ground(self._before).heights(lattice(low, high, _LATTICE_SIDE))).any())
 
-    def shades(self, positions: Floats, suns: Floats, cluster: Cluster | None) -> NDArray[np.bool_]:
-        """Whether the proposal hides any of the suns (M, 3) from each position (N, 3)."""
+    def shades(self, positions: Floats, directions: Floats, cluster: Cluster | None) -> NDArray[np.bool_]:
+        """Whether the proposal hides any of the directions (M, 3) from each position (N, 3)."""
         caster = scene_bvh(self._alone, for_light=True).caster
-        unblocked = caster.count_visible(self._enu.to_enu(positions), None, pack_directions(suns), cluster)
-        return np.asarray(unblocked < len(suns))
+        unblocked = caster.count_visible(
+            self._enu.to_enu(positions), None, pack_directions(directions), cluster
+        )
+        return np.asarray(unblocked < len(directions))
 
     def covers(self, positions: Floats) -> NDArray[np.bool_]:
         """Whether the proposal is too close above each position (N, 3) for anyone to stand there.
@@ -184,7 +186,7 @@ class Proposal:
         is_buried = np.zeros(len(xy), bool)
         is_buried[is_roofed] = enclosure.is_enclosed(self._before, tops[is_roofed])
         # Under a sheet of land, such as a scan, a ray can reach the sky round the sheet's edge.
-        is_covered = np.isfinite(first_hit(self._before, tops[is_roofed], _UP).distances)
+        is_covered = np.isfinite(self._meshes_above(tops[is_roofed]).distances)
         if not is_buried.any() and not (len(is_covered) and is_covered.all()):
             return
         heights = np.nan_to_num(tops[:, 2] - find_ground(self._before).heights(tops[:, :2]), nan=np.inf)
@@ -206,8 +208,13 @@ class Proposal:
             inside = tops[(labels == is_inside.argmax()) & is_buried]
             raise self._inside_error(inside[np.linalg.norm(inside - inside.mean(0), axis=1).argmin()])
 
+    def _meshes_above(self, positions: Floats) -> Hits:
+        """The first of the existing meshes over each position (N, 3)."""
+        enu = EnuFrame(self._before)
+        return closest_hits_enu(enu, enu.to_enu(positions), _UP, np.inf, for_light=False, terrain=False)
+
     def _inside_error(self, position: Floats) -> InputError:
-        roof = first_hit(self._before, position, _UP)
+        roof = self._meshes_above(position[None])
         meshes, index = self._before.meshes, roof.meshes[0]
         name = roof.ids[0] or (meshes[index].name if 0 <= index < len(meshes) else "")
         building = f"the existing building '{name}'" if name else "an existing building"

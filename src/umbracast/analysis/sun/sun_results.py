@@ -1,22 +1,59 @@
-"""Hours of sun and sunlit intervals at points."""
+"""The results of a sun study, which call their values `hours`. Those at points also have sunlit intervals."""
 
 import datetime as dt
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from umbracast.analysis.results.base import Columns, Table, position_columns
-from umbracast.analysis.sun.intervals import Interval, SunlitRuns
-from umbracast.analysis.sun.receivers import RunFinder
-from umbracast.analysis.sun.sun_result import SunResult
+from umbracast.analysis.exposure.study_result import StudyPoints, StudyResult
+from umbracast.analysis.exposure.surface_results import StudyFaces, StudyMap
+from umbracast.analysis.exposure.zone_results import StudyZones
+from umbracast.analysis.results.base import Columns, Table
+from umbracast.analysis.sun.intervals import Interval, RunFinder, SunlitRuns
+from umbracast.analysis.sun.sun_path import SunPath
 from umbracast.core.arrays import Floats
 from umbracast.geo import times
 from umbracast.io.files import PathLike
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SunPoints(SunResult):
+class SunResult(StudyResult):
+    """Hours of direct sun, before and after any proposal is built.
+
+    Attributes
+    ----------
+    path : SunPath
+        The site, the period and the sun's positions.
+    """
+
+    MESH_NAME: ClassVar[str] = "sun"
+
+    path: SunPath
+
+    @property
+    def hours(self) -> Any:
+        """Another name for `values`: the total over the period, in the scene as it stands."""
+        return self.values
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SunMap(SunResult, StudyMap):
+    """A `StudyMap` of hours of direct sun, as `SunStudy.on_grid` returns it. It also has `hours` and `path`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SunFaces(SunResult, StudyFaces):
+    """`StudyFaces` of hours of direct sun, as `SunStudy.on_faces` returns them, with `hours` and `path`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SunZones(SunResult, StudyZones):
+    """`StudyZones` of hours of direct sun, as `SunStudy.in_zones` returns them, with `hours` and `path`."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SunPoints(SunResult, StudyPoints):
     """Hours of direct sun and sunlit intervals at points, as `SunStudy.at_points` returns them.
 
     It can be saved as a CSV table. In a study of several days, the intervals are found to the minute
@@ -40,9 +77,6 @@ class SunPoints(SunResult):
         The settings and defaults that the hours rest on. Every saved file records them.
     """
 
-    points: Floats
-    crs: str | None
-    names: Sequence[str] | None
     _find_runs: RunFinder
 
     @property
@@ -67,9 +101,7 @@ class SunPoints(SunResult):
 
     def columns(self) -> Columns:
         """Return a dict of columns with a row for each point. A one-day study lists its intervals as text."""
-        columns: Columns = {"name": list(self.names)} if self.names else {}
-        for name, hours in self.bands.items():
-            columns[name] = hours.round(self.DECIMALS)
+        columns = super().columns()
         runs_by_suffix = {f"_{case}" if case else "": runs for case, runs in self._runs_by_case.items()}
         for suffix, runs in runs_by_suffix.items():
             columns[f"longest_run{suffix}"] = runs.longest.round(self.DECIMALS)
@@ -77,10 +109,6 @@ class SunPoints(SunResult):
             for suffix, runs in runs_by_suffix.items():
                 columns[f"intervals{suffix}"] = [self._format_intervals(each) for each in runs.intervals()]
         return columns
-
-    def location_columns(self) -> Columns:
-        """Return a dict of the points' coordinates."""
-        return position_columns(self.points, self.crs)
 
     def save_intervals(self, path: PathLike) -> None:
         """Write a table with a row for each sunlit interval.

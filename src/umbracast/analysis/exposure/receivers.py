@@ -1,0 +1,186 @@
+"""Points and terrain cells that are ready to receive light, and the weighted sums that they get."""
+
+import functools
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from umbracast.analysis.exposure.light_source import LightSource
+from umbracast.analysis.exposure.obstructions import Obstructions, ShadowPass
+from umbracast.analysis.exposure.slopes import cell_normals
+from umbracast.analysis.line_of_sight import validate_points_and_normals
+from umbracast.analysis.terrain_cells import TerrainCells
+from umbracast.core import validate, vecmath
+from umbracast.core.arrays import Floats, Integers
+from umbracast.errors import about
+from umbracast.geo import geodesy
+from umbracast.geo.enu import EnuFrame
+from umbracast.placement import clamping
+from umbracast.placement.walls import Walls, snap_to_terrain
+from umbracast.raycast.directional.query import ShadowCasters, weighted_sums
+from umbracast.raycast.directional.tiles import CellBlock, CellTiling, PointTiling
+from umbracast.raycast.field_of_view import pack_directions
+from umbracast.raycast.parallel.dask_cluster import Cluster
+from umbracast.raycast.queries.batching import sort_points
+from umbracast.raycast.scene_bvh import physical_bvh, scene_bvh
+from umbracast.scene.scene import Scene
+
+#: A point is raised by this many tolerances. A surface does not shade a point that lies on it, so a slope
+#: that faces away from the sun would otherwise be lit.
+CLEARANCE = 3
+#: A raster with more cells than this has results in float32.
+_MAX_FLOAT64_CELLS = 1 << 24
+#: Directions about 2° apart that cover the sky, in a golden-angle spiral. A small window spans several.
+_SKY = vecmath.direction_from_angles(
+    np.arange(5000) * 137.508, np.degrees(np.arcsin((np.arange(5000) + 0.5) / 5000))
+)
+_UP = np.array([0.0, 0, 1])
+
+
+class PointReceivers:
+    """Positions (N, 3) and any normals in the scene's coordinates, which are taken exactly as they are."""
+
+    def __init__(self, obstructions: Obstructions, positions: Floats, normals: Floats | None) -> None:
+        self.obstructions, self.positions, self.normals = obstructions, positions, normals
+
+    @classmethod
+    def at_given_points(cls, obstructions: Obstructions, positions: Floats, normals: Floats | None) -> Self:
+        """Take a user's positions, which rounding may have put inside the surfaces that they belong to."""
+        scene, enu = obstructions.scene, obstructions.enu
+        positions = snap_to_terrain(scene, positions)
+        if scene.meshes:
+            walls = Walls(scene, enu, for_light=True, terrain=False)
+            enu_normals = None if normals is None else enu.vectors_to_enu(normals)
+            rows, moved = walls.snap(enu.to_enu(positions), enu_normals, np.arange(len(positions)))
+            positions[rows] = enu.to_crs(moved)
+        # Raising a point that faces down would put it back into its surface.
+        positions[:, 2] += (
+            CLEARANCE * obstructions.tolerance * (1 if normals is None else normals[:, 2] > -1e-6)
+        )
+        return cls(obstructions, positions, normals)
+
+    def sums(self, source: LightSource, cluster: Cluster | None) -> Floats:
+        """Return what each point gets of each of the source's bands, shape (B, N)."""
+        totals = np.zeros((len(source.quantity.band_names), len(self.positions)))
+        normals = self._enu_normals(uses_cosine=source.uses_cosine)
+        for each in self.obstructions.passes(source.dates) if len(self.positions) else ():
+            light = source.weighted_directions(
+                each.fractions, shares_azimuths=bool(each.casters.fields), is_level=normals is None
+            )
+            weighted_sums(each.casters, self._tiling(each, normals), light, cluster, totals)
+        return totals
+
+    def with_solid_trees(self) -> tuple[ShadowCasters, PointTiling | None]:
+        """Return the arguments of a query in which every tree is solid. With no points, there is no tiling."""
+        shadow_pass, normals = self.obstructions.with_solid_trees(), self._enu_normals(uses_cosine=False)
+        return shadow_pass.casters, self._tiling(shadow_pass, normals) if len(self.positions) else None
+
+    def _tiling(self, shadow_pass: ShadowPass, enu_normals: Floats | None) -> PointTiling:
+        """Arrange the points for a pass. There must be at least one."""
+        raster, terrain = self.obstructions.raster, self.obstructions.scene.terrain
+        points = self.obstructions.enu.to_enu(self.positions)
+        keys, index_mask = sort_points(shadow_pass.casters.meshes, points)
+        if not (raster and terrain):
+            return PointTiling(keys, index_mask, points, enu_normals)
+        # A steep ray could leave the surface from below before it crosses any of the raster's edges.
+        xy = raster.to_terrain_crs(self.positions)
+        is_buried = self.positions[:, 2] < terrain.heights_at(
+            xy, top=True, canopy=shadow_pass.has_solid_canopy
+        )
+        return PointTiling(keys, index_mask, points, enu_normals, raster.locate(self.positions), ~is_buried)
+
+    def probes(self, rows: Integers) -> Floats:
+        """Return positions in the scene's coordinates just in front of some of the points."""
+        enu = self.obstructions.enu
+        points = enu.to_enu(self.positions[rows])
+        if self.normals is not None:
+            has_normal = self.normals[rows].any(1)
+            directions = vecmath.normalize(enu.vectors_to_enu(self.normals[rows][has_normal]))
+            points[has_normal] += CLEARANCE * self.obstructions.tolerance * directions
+        return enu.to_crs(points)
+
+    def _enu_normals(self, *, uses_cosine: bool) -> Floats | None:
+        """With `uses_cosine` they are unit vectors, a zero one faces up, and None means that all face up."""
+        if self.normals is None:
+            return None
+        normals = self.obstructions.enu.vectors_to_enu(self.normals)
+        if not uses_cosine:
+            return normals
+        if not normals[:, :2].any() and (normals[:, 2] >= 0).all():
+            return None
+        return vecmath.normalize(np.where(normals.any(1, keepdims=True), normals, _UP))
+
+
+def cell_sums(
+    obstructions: Obstructions,
+    cells: TerrainCells,
+    target_height: float,
+    source: LightSource,
+    cluster: Cluster | None,
+) -> Floats:
+    """Return what a target above each cell of the window gets of each band, shape (B, rows, columns)."""
+    scene, raster = obstructions.scene, obstructions.raster
+    assert raster and scene.terrain
+    terrain, grid = scene.terrain, cells.full_grid
+    window = [range(side)[part] for side, part in zip(grid.heights.shape, cells.window, strict=True)]
+    is_sloped = source.follows_slope and not target_height
+    mesh_clearance = max(target_height, CLEARANCE * obstructions.mesh_tolerance)
+
+    def read_block(rows: slice, columns: slice, surface: Floats) -> CellBlock:
+        rows, columns = (
+            slice(axis[part].start, axis[part].stop)
+            for axis, part in zip(window, (rows, columns), strict=True)
+        )
+        elevations = np.nan_to_num(grid.heights[rows, columns], nan=terrain.bounds[1, 2]).astype(float)
+        points = None
+        if scene.meshes:
+            block = grid.window(rows, columns)
+            positions = block.points(0, np.ones(elevations.shape, bool))
+            positions[:, 2] = elevations.ravel() + mesh_clearance
+            points = obstructions.enu.to_enu(geodesy.reproject(positions, grid.crs, scene.crs))
+        elevations += target_height
+        return CellBlock(
+            is_open=~cells.masked[rows, columns] & (elevations >= surface[rows, columns]),
+            heights=raster.heights(elevations, rows, columns),
+            points=None if points is None else points.reshape(*elevations.shape, 3),
+            normals=cell_normals(grid.heights, rows, columns, raster.cells_from_metres)
+            if is_sloped
+            else None,
+        )
+
+    shape = cells.grid.heights.shape
+    dtype = np.float32 if cells.grid.heights.size > _MAX_FLOAT64_CELLS else float
+    totals = np.zeros((len(source.quantity.band_names), *shape), dtype)
+    for each in obstructions.passes(source.dates):
+        surface = terrain.surface if each.has_solid_canopy else terrain.built_surface
+        light = source.weighted_directions(each.fractions, shares_azimuths=True, is_level=not is_sloped)
+        tiling = CellTiling((window[0], window[1]), functools.partial(read_block, surface=surface))
+        weighted_sums(each.casters, tiling, light, cluster, totals)
+    return totals
+
+
+def place_points(
+    scene: Scene, points: ArrayLike, normals: ArrayLike | None
+) -> tuple[Floats, Floats | None, bool]:
+    """Return validated points and normals, and whether they were given as (x, y) and so put on the ground."""
+    with about("points"):
+        given = validate.numeric(points)
+        if on_ground := given.shape[-1:] == (2,):
+            xy = validate.floats()(given).reshape(-1, 2)
+            points = np.c_[xy, clamping.require_heights(scene, xy, "point")]
+    positions, normals = validate_points_and_normals(points, normals)
+    clamping.check_near_scene(scene, positions, "point")
+    return positions, normals, on_ground
+
+
+def sees_sky_through_glass(scene: Scene, positions: Floats) -> NDArray[np.bool_]:
+    """Whether clear glass shows some of the sky to each position (N, 3), in the scene's coordinates."""
+    if len(positions) and scene.meshes:
+        enu = EnuFrame(scene)
+        sight, touch = (bvh(enu.meshes_only()).caster for bvh in (scene_bvh, physical_bvh))
+        if sight is not touch:
+            points = np.add(enu.to_enu(positions), (0, 0, CLEARANCE * sight.tolerance))
+            sky = pack_directions(_SKY)
+            return np.asarray(sight.count_visible(points, None, sky) > touch.count_visible(points, None, sky))
+    return np.zeros(len(positions), bool)

@@ -1,0 +1,169 @@
+"""A study's values on a grid or on faces."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from umbracast.analysis.exposure import legends
+from umbracast.analysis.exposure.study_result import StudyResult
+from umbracast.analysis.results.base import SurfaceResult
+from umbracast.analysis.results.charts import Chart, Panel
+from umbracast.analysis.results.faces import FaceResult
+from umbracast.analysis.results.gridded import GridResult
+from umbracast.analysis.results.wording import format_area
+from umbracast.core import validate
+from umbracast.errors import about
+from umbracast.scene.meshes.mesh import Mesh
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudySurface(StudyResult, SurfaceResult):
+    """The legend and the summary, which are the same on a grid as on faces."""
+
+    MESH_NAME = "study"
+
+    @abstractmethod
+    def _integrate(self, values: Any) -> float:
+        """Return the sum of value times square metres over the cells or samples. None may be masked."""
+
+    def mesh(self, band: str | None = None) -> Mesh:
+        """Build a mesh that shows the result when it is added to the scene.
+
+        Parameters
+        ----------
+        band : str, optional
+            The name of one of the `bands`. The default is "loss" with a proposal, and otherwise the first.
+
+        Returns
+        -------
+        Mesh
+            Triangles just clear of the surface, coloured as in the legend. They cast no shadow
+            and do not block sight.
+        """
+        return self.build_mesh(self.panel(band))
+
+    def panel(self, band: str | None = None) -> Panel:
+        """Return the classes, colours and labels of one band, which is chosen as in `mesh`."""
+        bands, main_name = self.bands, self.quantity.band_names[0]
+        with about("band"):
+            name = validate.choice(*bands)(band or (main_name if self.after is None else "loss"))
+        values = _masked(bands[name])
+        if name == "loss":
+            panel = legends.loss_panel(values, self.quantity)
+        elif name in (main_name, "before", "after"):  # These share a scale, so that they can be compared.
+            top = max(self.quantity.open_value, _masked(self.values).max())
+            panel = legends.value_panel(values, top, self.quantity)
+        else:
+            panel = legends.value_panel(values, values.filled(0).max(), self.quantity)
+        return panel._replace(title="" if name == main_name else name.capitalize(), band=name)
+
+    def summary(self) -> str:
+        """Return lines of text that give the area-weighted mean, and what any proposal takes away."""
+        before, quantity = _masked(self.values), self.quantity
+        is_asked = ~np.ma.getmaskarray(before)
+        area = self._integrate(is_asked)
+        mean = self._integrate(before.filled(0)) / area
+        text = f"Mean: {quantity.format(mean)} over {format_area(area)}"
+        if quantity.day_count > 1:
+            text += f", or {quantity.format(mean / quantity.day_count)} a day"
+        if self.parts:
+            means = {
+                name: self._integrate(_masked(part).filled(0)) / area for name, part in self.parts.items()
+            }
+            text += "\nOf which: " + ", ".join(
+                f"{name} {each:,.{quantity.decimals}f}" for name, each in means.items()
+            )
+        if self.after is None:
+            return text
+
+        after, loss = _masked(self.after), _masked(self.loss).filled(0)
+        open_area = self._integrate(~np.ma.getmaskarray(after))
+        covered_area = self._integrate(is_asked & np.ma.getmaskarray(after))
+        return (
+            f"{text}\nProposed: {self.assumptions['proposed']}\n"
+            f"It covers {format_area(covered_area)}, and takes {quantity.noun} from "
+            f"{format_area(self._integrate(loss > 0))} more: at most {quantity.format(loss.max())}\n"
+            f"Mean after: {quantity.format(self._integrate(after.filled(0)) / (open_area or 1))}"
+        )
+
+
+def _masked(values: Any) -> Any:
+    """A grid's bands are masked already, and those on faces have NaN instead."""
+    return values if np.ma.isMaskedArray(values) else np.ma.masked_invalid(values)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyMap(StudySurface, GridResult):
+    """A study's values on a grid, as its `on_grid` returns them.
+
+    It can be saved as a GeoTIFF, a PNG map, a CSV table or a GLB or PLY mesh.
+
+    Attributes
+    ----------
+    values : masked array of float, shape (rows, columns)
+        The values in the scene as it stands. Cells with no surface, or inside buildings, are masked.
+    after : masked array of float, shape (rows, columns), or None
+        The same with the proposal, if there is one. The cells that it covers are masked too.
+    parts, parts_after : dict of str to masked array
+        Parts of those by name, such as an irradiation's "beam" or "june".
+    grid : Grid
+        The cells' positions and heights.
+    target_height : float
+        The height above the surface at which the values were found, in metres.
+    assumptions : dict of str to str
+        The settings and defaults that the values rest on. Every saved file records them.
+    """
+
+    def _integrate(self, values: Any) -> float:
+        return float(values.sum(1, dtype=float) @ self.grid.cell_areas())
+
+    def tags(self) -> dict[str, object]:
+        return {"unit": self.quantity.unit_name}
+
+    def chart(self) -> Chart:
+        quantity, panels = self.quantity, [self.panel()]
+        if self.after is not None:
+            footprint = np.ma.getmaskarray(self.after) & ~np.ma.getmaskarray(self.values)
+            changed = (legends.with_proposal(panel, footprint) for panel in (self.panel("after"), *panels))
+            panels = [self.panel("before"), *changed]
+        in_the_open = f"{quantity.format(quantity.open_value, quantity.decimals - 1)} in the open"
+        return Chart(
+            quantity.title,
+            f"{quantity.caption}; {self.assumptions['surface']}; {in_the_open}",
+            panels,
+            north_angle=-quantity.heading,
+            hillshade=0.3,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyFaces(StudySurface, FaceResult):
+    """A study's values on samples of a scene's faces, as its `on_faces` returns them.
+
+    It can be saved as a CSV table or a GLB or PLY mesh.
+
+    Attributes
+    ----------
+    values : ndarray of float, shape (N,)
+        The values in the scene as it stands.
+    after : ndarray of float, shape (N,), or None
+        The same with the proposal, if there is one. It is NaN for the samples that the proposal covers.
+    parts, parts_after : dict of str to ndarray
+        Parts of those by name, such as an irradiation's "beam" or "june".
+    samples : Samples
+        The small triangles that the values belong to. Their normals point to the exposed side.
+    offsets : ndarray, shape (N, 3)
+        A small step off that side, in the scene's coordinates, where each sample is drawn.
+    crs : str or None
+        The scene's CRS.
+    assumptions : dict of str to str
+        The settings and defaults that the values rest on. Every saved file records them.
+    """
+
+    def _integrate(self, values: Any) -> float:
+        return float(values @ self.samples.areas)
+
+    def _total_unit(self) -> str:
+        return self.quantity.total_unit
