@@ -164,5 +164,6 @@ def test_mistakes(tmp_path):
         ("cut.hdr", "damaged"),
         ("absent.exr", "no such file"),
     ):
-        with pytest.raises(uc.InputError, match=f"{name}.*{cause}"):
+        with pytest.raises(uc.InputError, match=f"{name}.*{cause}") as raised:
             irradiance((0, 0, 1), uc.SkyLight(tmp_path / name))
+        assert str(raised.value).count(name) == 1

@@ -100,10 +100,10 @@ def rotation_of(sky: SkyLight) -> Floats:
 
 def image_environment(source: SkySource) -> Environment:
     """The environment of an image file or an array."""
-    with about(source if isinstance(source, Path) else "SkyLight source"):
-        image = load_linear_image(source) if isinstance(source, Path) else np.asarray(source)
-        height, width, _ = image.shape
-        if abs(width / height - 2) > 0.1:
+    image = load_linear_image(source) if isinstance(source, Path) else np.asarray(source)
+    height, width, _ = image.shape
+    if abs(width / height - 2) > 0.1:
+        with about(source if isinstance(source, Path) else "SkyLight source"):
             raise InputError(f"a sky must be twice as wide as it is high, and this is {width} × {height}")
     return Environment(*_cut_out_sun(panorama.resample(image, _IMAGE_ROWS)))
 
