@@ -99,6 +99,16 @@ def test_the_sun_of_an_image_casts_a_sharp_shadow_away_from_it(azimuth, heading)
     assert len(x) * (6 / 160) ** 2 == pytest.approx(math.pi * 0.09 * math.sqrt(2), rel=0.15)
 
 
+def test_the_scene_s_own_sun_takes_the_place_of_an_image_s():
+    sky, east = uc.SkyLight(panorama(90, 30, 1e5), intensity=0.4), (1, 0, 0)
+    # A wall that faces away from the scene's sun gets half of what is left, which is an even dome.
+    for sun in uc.Sun(LONDON, "2027-03-21 16:00"), uc.DirectionalLight.from_angles(270, 30):
+        assert irradiance(east, sky, sun) == pytest.approx(0.2, abs=0.01)
+    assert not irradiance(east, sky, uc.Sun(LONDON, "2027-03-21 23:00", shadow=None)).any()
+    fill = uc.DirectionalLight.from_angles(270, 30, shadow=None)
+    assert irradiance(east, sky, fill) == pytest.approx(irradiance(east, sky), rel=0.01)
+
+
 def test_a_clear_sky_is_brighter_towards_the_sun_and_dark_at_night():
     sky, evening = uc.SkyLight("clear"), uc.Sun(LONDON, "2027-03-21 17:00", intensity=0)
     assert irradiance((-1, 0, 0), sky, evening)[1] > 1.5 * irradiance((1, 0, 0), sky, evening)[1]

@@ -123,6 +123,12 @@ def lighting_for(scene: Scene, camera: Camera | None) -> tuple[list[Light], SkyL
     return [light], sky
 
 
+def has_own_sun(scene: Scene) -> bool:
+    """Whether the scene's first directional light is a `Sun` or casts shadows, unlike a fill light."""
+    light = next(iter(scene.all_of(DirectionalLight)), None)
+    return light is not None and (isinstance(light, Sun) or bool(light.shadow))
+
+
 def exposure_of(scene: Scene) -> float | str:
     """The scene's exposure in stops, or "auto"."""
     if scene.exposure is None:

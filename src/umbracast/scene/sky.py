@@ -45,7 +45,8 @@ class SkyLight(Orbiting):
         "dome" is even, or a gradient if it has a `horizon` colour. "clear" is the blue sky that goes with
         the scene's first directional light or `Sun`, and fades at dusk. "studio" is a grey dome with soft
         boxes. A path names an equirectangular image, such as an HDR or EXR file, and an array (height,
-        width, 3) holds one as linear values. An image's sun casts a sharp shadow.
+        width, 3) holds one as linear values. An image's sun casts a sharp shadow, unless the scene's
+        first directional light is a `Sun` or casts shadows, and so takes its place.
     intensity : float, default 1
         The brightness of a level white surface in the open, on the same linear scale as other lights.
     color : str, float or 3 floats, default white

@@ -20,7 +20,7 @@ from umbracast.rendering.shadows.sampled.sampled_shadow import SampledShadow
 from umbracast.rendering.shadows.shadow_mask import ShadowMasks
 from umbracast.rendering.sky.sky_pass import PosedSky, SkyIllumination, SkyPass
 from umbracast.rendering.sky.sky_shadows import SkyShadows
-from umbracast.scene.lighting_rigs import exposure_of, is_tone_mapped
+from umbracast.scene.lighting_rigs import exposure_of, has_own_sun, is_tone_mapped
 from umbracast.scene.lights import Light
 from umbracast.scene.scene import Scene
 from umbracast.scene.sky import SkyLight
@@ -65,7 +65,7 @@ class FrameLighting:
         artifacts: ShadowArtifacts = NO_ARTIFACTS,
     ) -> Lighting:
         """Draws the shadows of posed lights and a posed sky, and meters the light if the scene asks."""
-        posed_sky = self._sky.pose(sky, lights) if sky else None
+        posed_sky = self._sky.pose(sky, lights, has_sun=has_own_sun(scene)) if sky else None
         if posed_sky and (sun := posed_sky.environment.sun_light(posed_sky.light)):
             lights = [*lights, sun]
         self._sampled_count = max(sum(light.is_sampled(still=quality.still) for light in lights), 1)

@@ -48,6 +48,11 @@ class Environment:
         self.sun = sun and sun._replace(irradiance=sun.irradiance * scale)
 
     @cached_property
+    def without_sun(self) -> "Environment":
+        """The rest of the sky, scaled so that it alone gives a level white surface a luminance of 1."""
+        return Environment(self.radiance)
+
+    @cached_property
     def _upper_half(self) -> tuple[Floats, Floats, Floats]:
         """Directions (N, 3) above the horizon, with the radiance (N, 3) and the solid angle of each."""
         upper = slice(_COARSE_ROWS // 2)

@@ -67,23 +67,29 @@ class SkyPass:
     def __init__(self, cache: FrameCache) -> None:
         self._cache = cache
 
-    def pose(self, sky: SkyLight, lights: list[Light]) -> PosedSky:
-        """Finds the environment of a sky, among lights that are already posed."""
+    def pose(self, sky: SkyLight, lights: list[Light], *, has_sun: bool) -> PosedSky:
+        """Finds the environment of a sky, among lights that are already posed.
+
+        If the scene `has_sun` of its own, an image loses its sun, and fades at dusk as a clear sky does.
+        """
         source, tint = sky.source, to_linear(sky.color) * sky.intensity
+        sun = next((light for light in lights if isinstance(light, DirectionalLight)), None)
+        to_sun = -vecmath.normalize(sun.direction) @ rotation_of(sky) if sun else _DEFAULT_SUN
         if not isinstance(source, str):
             key = "sky image", source if isinstance(source, Path) else id(source)
             # The entry holds on to an array, so that no other can take its `id`.
             environment, _ = self._cache.get(key, lambda: (image_environment(source), source))
+            if has_sun and environment.sun:
+                environment, tint = environment.without_sun, tint * sky_models.twilight(to_sun)
             return PosedSky(sky, environment, tuple(tint.tolist()))
 
         zenith = horizon = to_linear((1, 1, 1))
-        to_sun = _DEFAULT_SUN
         if source == "dome" and sky.horizon:
             zenith, horizon, tint = to_linear(sky.color), to_linear(sky.horizon), np.full(3, sky.intensity)
         if source == "clear":
-            sun = next((light for light in lights if isinstance(light, DirectionalLight)), None)
-            to_sun = -vecmath.normalize(sun.direction) @ rotation_of(sky) if sun else to_sun
             tint *= sky_models.twilight(to_sun)
+        else:  # The other skies do not follow the sun, so they stay cached while it moves.
+            to_sun = _DEFAULT_SUN
         environment = self._cache.get(
             ("sky model", source, np.r_[zenith, horizon, to_sun].tobytes()),
             lambda: model_environment(source, zenith, horizon, to_sun),
