@@ -133,6 +133,28 @@ def test_a_closed_room_shows_its_corners_and_leaks_no_light():
     assert np.mean(picture > 0.52) < 0.001
 
 
+def test_the_back_of_an_alcove_has_no_stripes_beside_its_corners():
+    alcove = uc.box(2)
+    is_wall = ~(alcove.vertices[alcove.faces][..., 1] < 0).all(1)
+    scene = uc.Scene(
+        [uc.Mesh(alcove.vertices, alcove.faces[is_wall], material=matte()), uc.SkyLight()], ambient=0
+    )
+    picture = light_on(scene, uc.Camera((0, -1, 0), (0, 1, 0), vfov=62, size=(300, 300)))[28:272, 28:272, 1]
+
+    def form_factor(a, b):
+        """Of a parallel rectangle, 2 m away, that has one corner straight ahead."""
+        return sum(p / np.hypot(p, 2) * np.arctan(q / np.hypot(p, 2)) for p, q in ((a, b), (b, a))) / math.tau
+
+    # The wall sees the sky through the part of the opening that is above it.
+    offsets = (np.arange(28, 272) - 149.5) / 150 * 2 * math.tan(math.radians(31))
+    x, headroom = offsets, 1 + offsets[:, None]
+    error = picture - form_factor(1 - x, headroom) - form_factor(1 + x, headroom)
+    assert np.abs(error).mean() < 0.01
+    rises = np.diff(error, axis=0)
+    zigzag = np.minimum(np.abs(rises[1:]), np.abs(rises[:-1])) * (rises[1:] * rises[:-1] < 0)
+    assert zigzag.max() < 0.004
+
+
 def test_a_moving_camera_draws_no_more_maps_and_does_not_flicker(renderer):
     scene = uc.Scene([*random_boxes(np.random.default_rng(0)), uc.SkyLight()])
     frames = []

@@ -32,6 +32,8 @@ const MAX_CORNER_DISTANCE = 10.0;
 
 // A surface that gets less than this fraction of the light is dark. Grazing maps leak a little far from a corner.
 const MAX_DARK_FRACTION = 0.02;
+// From there up to this fraction, the removal of leaks fades out.
+const MIN_LIT_FRACTION = 0.04;
 
 // The sums at a grid point, and in `weight` whether they count.
 struct Neighbor {
@@ -67,9 +69,24 @@ fn gather(center: Surface, point: vec2f, axis: vec2f) -> vec4f {
     return total;
 }
 
-fn is_dark_at(point: vec2f) -> bool {
-    let found = read_sums(clamp(point, vec2f(0.0), tile_size * block_size - 1.0));
-    return found.x < MAX_DARK_FRACTION * found.y;
+// The light that arrives (x) and that would without shadows (y), from the maps of one row of a block.
+fn row_sums(point: vec2f) -> vec2f {
+    return read_sums(clamp(point, vec2f(0.0), tile_size * block_size - 1.0)).xy;
+}
+
+// Whether the point's block can be dark, judging by its own row.
+fn may_be_dark_at(point: vec2f) -> bool {
+    let found = row_sums(point);
+    return found.x < MIN_LIT_FRACTION * block_size * found.y;
+}
+
+// The fraction of the light that reaches the point's block, from all of its maps.
+fn block_fraction_at(point: vec2f) -> f32 {
+    var found = vec2f(0.0);
+    for (var row = 0.0; row < block_size; row += 1.0) {
+        found += row_sums(vec2f(point.x, floor(point.y / block_size) * block_size + row));
+    }
+    return select(1.0, found.x / found.y, found.y > 0.0);
 }
 
 // Whether another surface rises within a step from the point, and its own goes on for a step the other way.
@@ -81,22 +98,24 @@ fn is_in_corner(center: Surface, point: vec2f, step: vec2f) -> bool {
 }
 
 // Where thin walls meet, a map lets light in along the seam. A point is in such a seam if another surface rises
-// beside it, and its own is dark as far away on the other side.
-fn is_leaking_corner(center: Surface, point: vec2f, is_needed: bool) -> bool {
+// beside it, and its own is dark as far away on the other side. It then gets no more light than arrives there.
+fn without_leaks(center: Surface, point: vec2f, fraction: f32) -> f32 {
     let reach = ceil(min(leak_width / (center.footprint * grid_step), MAX_LEAK_FRACTION * tile_size.y * block_size));
     var step = vec2f(reach, 0.0);
     var is_dark = false;
-    for (var side = 0; side < select(0, 4, is_needed && reach > 0.0); side++) {
-        is_dark |= is_dark_at(point - step);
+    for (var side = 0; side < select(0, 4, fraction > 0.0 && reach > 0.0); side++) {
+        is_dark |= may_be_dark_at(point - step);
         step = vec2f(-step.y, step.x);
     }
-    var is_leaking = false;
+    var least = fraction;
     // A software driver runs both sides of a branch, so the costly test has a loop of its own, which is mostly empty.
     for (var side = 0; side < select(0, 4, is_dark); side++) {
-        is_leaking |= is_dark_at(point - step) && is_in_corner(center, point, step);
+        let beyond = block_fraction_at(point - step);
+        let limit = mix(beyond, fraction, smoothstep(MAX_DARK_FRACTION, MIN_LIT_FRACTION, beyond));
+        least = select(least, min(least, limit), is_in_corner(center, point, step));
         step = vec2f(-step.y, step.x);
     }
-    return is_leaking;
+    return least;
 }
 
 #if OUTPUT == sky_visibility
@@ -112,7 +131,7 @@ fn main(pixel: vec2f) -> vec4f {
     let total = gather(surface, point, vec2f(0.0, 1.0));
     let unshadowed = max(total.yw, vec2f(min_unshadowed, 0.0));
     var fractions = select(vec2f(1.0), total.xz / unshadowed, unshadowed > vec2f(0.0));
-    fractions.x = select(fractions.x, 0.0, is_leaking_corner(surface, point, fractions.x > 0.0));
+    fractions.x = without_leaks(surface, point, fractions.x);
 #endif
 #if OUTPUT == shadow_mask
     return vec4f(fractions.x, 0.0, 0.0, 0.0);
