@@ -14,9 +14,12 @@ from umbracast.core.arrays import Pixels
 from umbracast.errors import InputError, warn
 from umbracast.io.files import writing
 from umbracast.io.images import add_caption
+from umbracast.scene.lighting_rigs import exposure_of
 
 #: About 11 hours at 25 frames a second. More than this is taken for a typing mistake.
 _MAX_FRAMES = 1_000_000
+#: The highest sun of a time-lapse is looked for at this many times.
+_SUN_SEARCH_TIMES = 25
 
 
 def save_movie(
@@ -48,12 +51,29 @@ def save_movie(
     if not (fps > 0 and 0 < duration * fps <= _MAX_FRAMES):
         raise InputError(f"--duration and --fps must be above 0, and give at most {_MAX_FRAMES:,} frames")
 
-    draw = draw or functools.partial(_render_frame, renderer, scene)
+    if draw is None:
+        _meter_time_lapse(renderer, scene, start, duration)
+        draw = functools.partial(_render_frame, renderer, scene)
     frame_count = max(round(duration * fps), 1)
     uc.save_movie(_frames(draw, start, frame_count, fps, real_time=is_live), output, fps)
     for status in map(renderer.status, projectors):
         if status.stale and status.error:
             warn(f"{status.error}; its last picture is shown in grey")
+
+
+def _meter_time_lapse(renderer: uc.Renderer, scene: uc.Scene, start: float, duration: float) -> None:
+    """Sets the automatic exposure of a time-lapse by a still of its highest sun.
+
+    Moving frames keep the last exposure, and one that was metered at dawn would burn out the rest of the day.
+    """
+    sun = _moving_sun(scene)
+    if sun and exposure_of(scene) == "auto":
+        times = np.linspace(start, start + duration, _SUN_SEARCH_TIMES).tolist()
+        renderer.render(scene, time=max(times, key=lambda seconds: sun.angles(seconds)[1]), still=True)
+
+
+def _moving_sun(scene: uc.Scene) -> uc.Sun | None:
+    return next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None)
 
 
 def _frames(
@@ -77,7 +97,7 @@ def _frames(
 def _render_frame(renderer: uc.Renderer, scene: uc.Scene, time: float) -> Pixels:
     """Renders the scene, with a caption of the date and time if it is a time-lapse."""
     picture = renderer.render(scene, time=time, still=not scene.duration)
-    moving_sun = next((sun for sun in scene.all_of(uc.Sun) if sun.speed), None)
+    moving_sun = _moving_sun(scene)
     return add_caption(picture, f"{moving_sun.moment(time):%Y-%m-%d %H:%M %Z}") if moving_sun else picture
 
 
