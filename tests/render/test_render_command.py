@@ -20,3 +20,11 @@ def test_a_time_lapse_is_metered_under_its_highest_sun(command, tmp_path):
     sines = np.sin(np.radians([sun.angles(second)[1] for second in range(4)]))
     albedo = ((0.8 + 0.055) / 1.055) ** 2.4
     assert seen == pytest.approx(1.055 * (albedo * sines) ** (1 / 2.4) - 0.055, abs=0.02)
+
+
+def test_depth_needs_no_light(command, tmp_path):
+    camera = uc.Camera((0, 0, 5), (0, 0, 0), size=(8, 8))
+    uc.save_scene(uc.Scene([uc.plane(20), uc.SkyLight(), camera]), tmp_path / "sky.toml")
+    assert command("render", "sky.toml", "--draw", "depth", "-o", "depth.npy").returncode == 0
+    assert np.load(tmp_path / "depth.npy") == pytest.approx(5, rel=1e-4)
+    assert "only a sky" in command("render", "sky.toml", "--draw", "visibility", "-o", "seen.npy").stderr

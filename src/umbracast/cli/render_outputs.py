@@ -105,17 +105,12 @@ def save_data(
     renderer: uc.Renderer, scene: uc.Scene, kind: str, light_number: int, time: float, output: Path
 ) -> None:
     """Writes "depth", "visibility" or "shadow-map" as an array or a grey image. Lights count from 1."""
-    if not scene.lights:
-        raise InputError("--draw needs a light, and the scene has only a sky")
-    if not 1 <= light_number <= len(scene.lights):
-        raise InputError(f"--light: expected 1 to {len(scene.lights)}, got {light_number}")
-    light = scene.lights[light_number - 1]
     if kind == "depth":
         data = renderer.depth(scene, time=time)
     elif kind == "visibility":
-        data = renderer.visibility(scene, None, light, time=time)
+        data = renderer.visibility(scene, None, _numbered_light(scene, light_number), time=time)
     else:
-        data = renderer.shadow_map(scene, light, time=time)
+        data = renderer.shadow_map(scene, _numbered_light(scene, light_number), time=time)
 
     if output.suffix.lower() == ".npy":
         with writing(output) as temporary, temporary.open("wb") as stream:
@@ -127,3 +122,11 @@ def save_data(
     else:  # white is nearest, and black is the background
         inverse_depth = 1 / np.maximum(data, 1e-30)
         uc.save_image(inverse_depth / (inverse_depth.max() or 1), output)
+
+
+def _numbered_light(scene: uc.Scene, number: int) -> uc.Light:
+    if not scene.lights:
+        raise InputError("--draw needs a light, and the scene has only a sky")
+    if not 1 <= number <= len(scene.lights):
+        raise InputError(f"--light: expected 1 to {len(scene.lights)}, got {number}")
+    return scene.lights[number - 1]
