@@ -99,6 +99,16 @@ def test_the_sun_of_an_image_casts_a_sharp_shadow_away_from_it(azimuth, heading)
     assert len(x) * (6 / 160) ** 2 == pytest.approx(math.pi * 0.09 * math.sqrt(2), rel=0.15)
 
 
+def test_the_scene_s_own_sun_takes_the_place_of_an_image_s():
+    sky, east = uc.SkyLight(panorama(90, 30, 1e5), intensity=0.4), (1, 0, 0)
+    # A wall that faces away from the scene's sun gets half of what is left, which is an even dome.
+    for sun in uc.Sun(LONDON, "2027-03-21 16:00"), uc.DirectionalLight.from_angles(270, 30):
+        assert irradiance(east, sky, sun) == pytest.approx(0.2, abs=0.01)
+    assert not irradiance(east, sky, uc.Sun(LONDON, "2027-03-21 23:00", shadow=None)).any()
+    fill = uc.DirectionalLight.from_angles(270, 30, shadow=None)
+    assert irradiance(east, sky, fill) == pytest.approx(irradiance(east, sky), rel=0.01)
+
+
 def test_a_clear_sky_is_brighter_towards_the_sun_and_dark_at_night():
     sky, evening = uc.SkyLight("clear"), uc.Sun(LONDON, "2027-03-21 17:00", intensity=0)
     assert irradiance((-1, 0, 0), sky, evening)[1] > 1.5 * irradiance((1, 0, 0), sky, evening)[1]
@@ -121,6 +131,28 @@ def test_a_closed_room_shows_its_corners_and_leaks_no_light():
     picture = light_on(uc.Scene([room, uc.SkyLight()], ambient=0.5), camera)[..., 1]
     assert picture[80, 118:122].min() < 0.8 * picture[80, 40]
     assert np.mean(picture > 0.52) < 0.001
+
+
+def test_the_back_of_an_alcove_has_no_stripes_beside_its_corners():
+    alcove = uc.box(2)
+    is_wall = ~(alcove.vertices[alcove.faces][..., 1] < 0).all(1)
+    scene = uc.Scene(
+        [uc.Mesh(alcove.vertices, alcove.faces[is_wall], material=matte()), uc.SkyLight()], ambient=0
+    )
+    picture = light_on(scene, uc.Camera((0, -1, 0), (0, 1, 0), vfov=62, size=(300, 300)))[28:272, 28:272, 1]
+
+    def form_factor(a, b):
+        """Of a parallel rectangle, 2 m away, that has one corner straight ahead."""
+        return sum(p / np.hypot(p, 2) * np.arctan(q / np.hypot(p, 2)) for p, q in ((a, b), (b, a))) / math.tau
+
+    # The wall sees the sky through the part of the opening that is above it.
+    offsets = (np.arange(28, 272) - 149.5) / 150 * 2 * math.tan(math.radians(31))
+    x, headroom = offsets, 1 + offsets[:, None]
+    error = picture - form_factor(1 - x, headroom) - form_factor(1 + x, headroom)
+    assert np.abs(error).mean() < 0.01
+    rises = np.diff(error, axis=0)
+    zigzag = np.minimum(np.abs(rises[1:]), np.abs(rises[:-1])) * (rises[1:] * rises[:-1] < 0)
+    assert zigzag.max() < 0.004
 
 
 def test_a_moving_camera_draws_no_more_maps_and_does_not_flicker(renderer):
@@ -164,5 +196,6 @@ def test_mistakes(tmp_path):
         ("cut.hdr", "damaged"),
         ("absent.exr", "no such file"),
     ):
-        with pytest.raises(uc.InputError, match=f"{name}.*{cause}"):
+        with pytest.raises(uc.InputError, match=f"{name}.*{cause}") as raised:
             irradiance((0, 0, 1), uc.SkyLight(tmp_path / name))
+        assert str(raised.value).count(name) == 1

@@ -48,6 +48,11 @@ class Environment:
         self.sun = sun and sun._replace(irradiance=sun.irradiance * scale)
 
     @cached_property
+    def without_sun(self) -> "Environment":
+        """The rest of the sky, scaled so that it alone gives a level white surface a luminance of 1."""
+        return Environment(self.radiance)
+
+    @cached_property
     def _upper_half(self) -> tuple[Floats, Floats, Floats]:
         """Directions (N, 3) above the horizon, with the radiance (N, 3) and the solid angle of each."""
         upper = slice(_COARSE_ROWS // 2)
@@ -100,10 +105,10 @@ def rotation_of(sky: SkyLight) -> Floats:
 
 def image_environment(source: SkySource) -> Environment:
     """The environment of an image file or an array."""
-    with about(source if isinstance(source, Path) else "SkyLight source"):
-        image = load_linear_image(source) if isinstance(source, Path) else np.asarray(source)
-        height, width, _ = image.shape
-        if abs(width / height - 2) > 0.1:
+    image = load_linear_image(source) if isinstance(source, Path) else np.asarray(source)
+    height, width, _ = image.shape
+    if abs(width / height - 2) > 0.1:
+        with about(source if isinstance(source, Path) else "SkyLight source"):
             raise InputError(f"a sky must be twice as wide as it is high, and this is {width} × {height}")
     return Environment(*_cut_out_sun(panorama.resample(image, _IMAGE_ROWS)))
 
