@@ -34,6 +34,7 @@ from .errors import UmbracastError as UmbracastError
 from .errors import UmbracastWarning as UmbracastWarning
 from .geo.site import Site as Site
 from .geo.terrain import Terrain as Terrain
+from .geo.weather import Weather as Weather
 from .geo.zone import Zone as Zone
 from .io.depth_png import load_depth as load_depth
 from .io.depth_png import save_depth as save_depth
@@ -48,6 +49,7 @@ from .io.scene_file.writer import save_scene as save_scene
 from .io.tables.points import load_observers as load_observers
 from .io.video.frame_queue import FeedStatus as FeedStatus
 from .io.video.movie_writer import save_movie as save_movie
+from .io.weather.reader import load_weather as load_weather
 from .placement.ground import Ground as Ground
 from .placement.ground import find_ground as find_ground
 from .rendering.orthophoto import Orthophoto as Orthophoto
