@@ -25,7 +25,8 @@ COMMON_YEAR, LEAP_YEAR = 2025, 2024
 
 def month_indices(dates: Dates) -> Integers:
     """Return the month of each date, from 0 for January."""
-    return dates.astype("M8[M]").astype(int) % 12
+    months: Integers = dates.astype("M8[M]").astype(int) % 12
+    return months
 
 
 def calendar_days(dates: Dates) -> Integers:
@@ -97,7 +98,8 @@ class Weather:
     def starts(self) -> Dates:
         """The start of each record in the site's standard time, as `datetime64[s]` of shape (N,)."""
         seconds = np.round(60 * self.step * np.arange(len(self.dni))).astype("m8[s]")
-        return np.datetime64(self.start, "s") + seconds
+        starts: Dates = np.datetime64(self.start, "s") + seconds
+        return starts
 
     @property
     def dates(self) -> Dates:

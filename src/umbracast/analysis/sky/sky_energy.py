@@ -216,8 +216,8 @@ class SkyEnergy:
             site += f", y heading {self.site.heading:g}° from true north"
         if self.weather is None:
             weather = (
-                f"none: a clear sky every day (Ineichen and Perez, monthly Linke turbidity, {self.altitude:.0f} m "
-                "above sea level)"
+                "none: a clear sky every day (Ineichen and Perez, monthly Linke turbidity, "
+                f"{self.altitude:.0f} m above sea level)"
             )
         else:
             weather = local_weather.describe_weather(self.weather, self.site)
@@ -270,7 +270,7 @@ def _weather_records(site: Site, days: Dates, step: float, weather: Weather) -> 
         if is_needed.any():
             raise local_weather.not_covered(weather, dates[is_absent][is_needed.argmax()])
     values = np.where(is_absent, 0, [part[indices] for part in (weather.dni, weather.dhi, weather.ghi)])
-    is_kept = values.any(0)
+    is_kept = values.sum(0) > 0
     is_kept[0] = True  # A polar night still needs one record.
     return _Records(dates[is_kept], track_sun(site, timestamps[is_kept]), minutes, *values[:, is_kept])
 
@@ -295,7 +295,7 @@ def _split_records(records: _Records, sky: str, albedo: float) -> _Energies:
     A record in which it never is keeps its twilight, as an even sky.
     """
     is_up = records.sun.elevation > 0
-    has_sun = is_up.any(1)
+    has_sun = is_up.sum(1) > 0
     is_active = is_up | ~has_sun[:, None]
     active_share = is_active.mean(1)
     dni, dhi, ghi = (part / active_share for part in (records.dni * has_sun, records.dhi, records.ghi))

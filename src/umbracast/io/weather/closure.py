@@ -72,7 +72,7 @@ def find_clock_error(irradiance: Floats, heights: SunHeights, utc_offset: dt.tim
     shift = min(range(coarse - 25, coarse + 26, 5), key=error_at)
     if abs(shift) >= _MIN_SHIFT and error_at(shift) < min(error / 2, _POOR_ERROR):
         # A summer time, another hour convention or times in UTC explain an error.
-        if min(abs(shift), abs(shift - utc_offset.total_seconds() / 60)) > 120:
+        if abs(shift) > 120 and abs(shift - utc_offset.total_seconds() / 60) > 60:
             raise InputError(f"the irradiance is {abs(shift) / 60:.1f} h out of step with the sun; {_ADVICE}")
         return shift
     if error > _POOR_ERROR:
