@@ -12,10 +12,13 @@ from .analysis.line_of_sight import count_visible as count_visible
 from .analysis.line_of_sight import first_hit as first_hit
 from .analysis.line_of_sight import hidden_by as hidden_by
 from .analysis.line_of_sight import visible as visible
+from .analysis.results.base import Table as Table
 from .analysis.sampling import Grid as Grid
 from .analysis.sampling import Samples as Samples
 from .analysis.sampling import face_samples as face_samples
 from .analysis.sampling import grid as grid
+from .analysis.sky.point_sky import point_sky as point_sky
+from .analysis.sky.point_sky_result import PointSky as PointSky
 from .analysis.sun.point_results import SunPoints as SunPoints
 from .analysis.sun.study import SunStudy as SunStudy
 from .analysis.sun.study import sun_hours as sun_hours

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from umbracast.analysis.map_extent import default_area
+from umbracast.analysis.objects import Labels, PartTable, anonymous_labels
 from umbracast.core import validate, vecmath
-from umbracast.core.arrays import Floats
+from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
 from umbracast.geo import geodesy, geotransform
 from umbracast.geo.enu import EnuFrame
@@ -153,16 +154,43 @@ class Samples:
         Their areas in square metres.
     corners : ndarray, shape (N, 3, 3)
         The three corners of each, in the scene's coordinates.
+    codes : ndarray of int, shape (N,), or None
+        A number for the part of the scene that each lies on. `ids` and `types` spell them out.
+    parts : PartTable or None
+        What the codes stand for.
     """
 
     points: Floats
     normals: Floats
     areas: Floats
     corners: Floats
+    codes: Integers | None = None
+    parts: PartTable | None = field(default=None, repr=False)
+
+    @property
+    def ids(self) -> NDArray[np.str_]:
+        """The id (N,) of the building, element or other object that each sample lies on."""
+        return self.labels().ids.to_array()
+
+    @property
+    def types(self) -> NDArray[np.str_]:
+        """The type (N,) of each sample's surface, such as "RoofSurface" or "IfcWindow".
+
+        Where the file gives none, it is "terrain", or "ground" on a mesh that is declared to be ground.
+        Otherwise `normals` decide: "wall" within 15° of the vertical, and else "roof" or "underside".
+        """
+        return self.labels().surface_types.to_array()
+
+    def labels(self) -> Labels:
+        """Return the ids and types of the samples' objects and surfaces, as indices into their texts."""
+        if self.parts is None or self.codes is None:
+            return anonymous_labels(self.normals)
+        return self.parts.labels(self.codes, self.normals)
 
     def select(self, index: NDArray[np.bool_] | slice) -> "Samples":
         """Return the samples that `index`, a boolean mask of shape (N,) or a slice, selects."""
-        return Samples(self.points[index], self.normals[index], self.areas[index], self.corners[index])
+        arrays = self.points[index], self.normals[index], self.areas[index], self.corners[index]
+        return Samples(*arrays, None if self.codes is None else self.codes[index], self.parts)
 
 
 def grid(
@@ -249,7 +277,7 @@ def face_samples(
     Returns
     -------
     Samples
-        The triangles, in no particular order.
+        The triangles, in no particular order, with their objects' ids and their surfaces' types.
     """
     enu = EnuFrame(_require_geometry(scene))
     box = None if bounds is None else scene.area(bounds)
@@ -264,7 +292,9 @@ def face_samples(
     vertices, faces = world_triangles(enu_scene.placed_meshes())
     backs = np.flatnonzero(sides_of_triangles(enu.meshes_only().placed_meshes()) == BACK)
     corners = vertices[np.delete(faces, backs, 0)]
-    corners = corners[overlaps_bounds(corners)]
+    parts = PartTable(scene, enu_scene.placed_meshes())
+    within = overlaps_bounds(corners)
+    corners, codes = corners[within], np.delete(parts.triangle_codes(), backs)[within]
     if not len(corners):
         raise InputError("there are no faces" if box is None else "there are no faces within these bounds")
     normals: Floats = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -280,27 +310,30 @@ def face_samples(
     _check_count(estimated_count, MAX_SAMPLES, size, "samples")
 
     has_area = areas > 0
-    corners, normals, areas = _subdivide(
-        corners[has_area], vecmath.normalize(normals[has_area]), areas[has_area], size, overlaps_bounds
-    )
+    corners, sources, areas = _subdivide(corners[has_area], areas[has_area], size, overlaps_bounds)
+    normals = enu.directions_to_crs(vecmath.normalize(normals[has_area]))[sources]
     centroids = corners.mean(1)
-    samples = Samples(enu.to_crs(centroids), enu.directions_to_crs(normals), areas, enu.to_crs(corners))
+    samples = Samples(
+        enu.to_crs(centroids), normals, areas, enu.to_crs(corners), codes[has_area][sources], parts
+    )
     return samples.select(overlaps_bounds(centroids[:, None]))
 
 
 def _subdivide(
-    corners: Floats, normals: Floats, areas: Floats, size: float, keep: _TriangleFilter
-) -> tuple[Floats, Floats, Floats]:
-    """Split triangles until each is small enough, and return the pieces' corners, normals and areas.
+    corners: Floats, areas: Floats, size: float, keep: _TriangleFilter
+) -> tuple[Floats, Integers, Floats]:
+    """Split triangles until each is small enough, and return the pieces' corners, sources and areas.
 
+    A piece's source is the index of the triangle that it was cut from.
     This is longest-edge bisection, which does not make slivers. Pieces that `keep` rejects are dropped
     at once, so that no time goes into those outside the bounds.
     """
-    finished: list[tuple[Floats, Floats, Floats]] = []
+    finished: list[tuple[Floats, Integers, Floats]] = []
+    sources = np.arange(len(corners))
     while True:
         lengths = _edge_lengths(corners)
         too_large = (areas > size**2) | (lengths.max(1) > 2 * size)
-        finished.append((corners[~too_large], normals[~too_large], areas[~too_large]))
+        finished.append((corners[~too_large], sources[~too_large], areas[~too_large]))
         if not too_large.any():
             break
         # Rotate each triangle's corners so that its longest edge runs from a to b.
@@ -308,12 +341,12 @@ def _subdivide(
         a, b, c = np.take_along_axis(corners[too_large], order[..., None], 1).swapaxes(0, 1)
         midpoint = (a + b) / 2
         corners = np.concatenate([np.stack([a, midpoint, c], 1), np.stack([midpoint, b, c], 1)])
-        normals = np.tile(normals[too_large], (2, 1))
+        sources = np.tile(sources[too_large], 2)
         areas = np.tile(areas[too_large] / 2, 2)
         kept = keep(corners)
-        corners, normals, areas = corners[kept], normals[kept], areas[kept]
-    corners, normals, areas = map(np.concatenate, zip(*finished, strict=True))
-    return corners, normals, areas
+        corners, sources, areas = corners[kept], sources[kept], areas[kept]
+    corners, sources, areas = map(np.concatenate, zip(*finished, strict=True))
+    return corners, sources, areas
 
 
 def exposed_sides(scene: Scene, samples: Samples) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

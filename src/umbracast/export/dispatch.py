@@ -7,11 +7,12 @@ its format allows. Matplotlib and rasterio are slow to import, so only the write
 from umbracast.analysis.results.base import Result, SurfaceResult
 from umbracast.analysis.results.charts import Panel
 from umbracast.analysis.results.gridded import GridResult
+from umbracast.analysis.sky.point_sky_result import PointSky
 from umbracast.analysis.zonal import Zones, as_zone_list
 from umbracast.export.geojson import save_features
 from umbracast.io.files import PathLike, output_suffix
 from umbracast.io.models import mesh_writer
-from umbracast.io.tables import csv_writer
+from umbracast.io.tables import csv_writer, horizon_writer
 
 
 def save_result(result: Result, path: PathLike, zones: Zones = ()) -> None:
@@ -25,6 +26,12 @@ def save_result(result: Result, path: PathLike, zones: Zones = ()) -> None:
             _save_geotiff(gridded, path)
         case ".png", GridResult() as gridded:
             _save_map(gridded, path, zones)
+        case ".png", PointSky() as sky:
+            _save_sky_chart(sky, path)
+        case ".hor", PointSky() as sky:
+            horizon_writer.save_hor(sky.azimuths, sky.horizon, path)
+        case ".txt", PointSky() as sky:
+            horizon_writer.save_elevations(sky.horizon, path)
         case ".geojson", GridResult() as gridded:
             save_features(gridded.polygons(), gridded.grid.crs, path, gridded.assumptions)
         case suffix, _:
@@ -55,8 +62,17 @@ def _save_map(result: GridResult, path: PathLike, zones: Zones) -> None:
 
     zone_outlines = [(zone.name, zone.rings) for zone in as_zone_list(zones)]
     chart = result.chart()
-    footnote = f"Assumptions. {_format_assumptions(result)}." if result.assumptions else ""
-    save_map(path, result.grid, chart._replace(outlines=[*chart.outlines, *zone_outlines]), footnote)
+    save_map(path, result.grid, chart._replace(outlines=[*chart.outlines, *zone_outlines]), _footnote(result))
+
+
+def _save_sky_chart(sky: PointSky, path: PathLike) -> None:
+    from umbracast.export.sky_chart import save_sky_chart
+
+    save_sky_chart(path, sky, _footnote(sky))
+
+
+def _footnote(result: Result) -> str:
+    return f"Assumptions. {_format_assumptions(result)}." if result.assumptions else ""
 
 
 def _format_assumptions(result: Result) -> str:

@@ -2,12 +2,10 @@
 
 import math
 import textwrap
-import warnings
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager, patheffects
+from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,9 +18,9 @@ from umbracast.analysis.results.charts import Chart, Markers, Panel
 from umbracast.analysis.sampling import Grid
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
-from umbracast.errors import warn
+from umbracast.export.figures import save_figure
 from umbracast.geo import geodesy, geotransform, longitude
-from umbracast.io.files import PathLike, writing
+from umbracast.io.files import PathLike
 
 #: A grid with more cells than this along a side is decimated, since the page could not show them.
 _MAX_CELLS_PER_SIDE = 2400
@@ -45,31 +43,14 @@ _MARKER_STYLE: dict[str, Any] = {
     "linestyle": "",
 }
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="white")]
-#: Fonts for Chinese, Japanese and Korean names, which Matplotlib's own lacks. Those installed are used.
-_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "WenQuanYi Zen Hei")
 
 
 def save_map(path: PathLike, grid: Grid, chart: Chart, footnote: str = "") -> None:
     """Write a map of the chart, whose panels lie on `grid`, with the `footnote` in small print below."""
     stride = slice(None, None, math.ceil(max(grid.heights.shape) / _MAX_CELLS_PER_SIDE))
     panels = [panel._replace(classes=panel.classes[stride, stride]) for panel in chart.panels]
-    fonts = ["DejaVu Sans", *(name for name in _CJK_FONTS if name in font_manager.get_font_names())]
-    # Without the first setting, Matplotlib would read a name with two dollar signs as a formula.
-    with (
-        mpl.rc_context({"text.parse_math": False, "font.family": fonts}),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.simplefilter("always")
-        figure = _MapLayout(grid.window(stride, stride), chart._replace(panels=panels)).draw(footnote)
-        with writing(path) as scratch:
-            figure.savefig(
-                scratch,
-                format="png",
-                metadata={"Title": chart.title, "Description": footnote},
-                pil_kwargs={"compress_level": 3},
-            )
-    if any("missing from font" in str(warning.message) for warning in caught):
-        warn(f"{path}: no font here has all the letters in its names; install one such as Noto Sans CJK")
+    layout = _MapLayout(grid.window(stride, stride), chart._replace(panels=panels))
+    save_figure(path, lambda: layout.draw(footnote), chart.title, footnote)
 
 
 class _MapLayout:

@@ -110,7 +110,17 @@ class SurfaceResult(Result):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Table(Result):
-    """A result that is nothing but its columns, such as a side table of a larger result."""
+    """A result that is nothing but its columns, such as the summary that `by_object` returns.
+
+    It can be saved as a CSV table.
+
+    Attributes
+    ----------
+    data : dict of str to ndarray or list
+        The columns by their titles. Each is an array of numbers or a list of text, with one item a row.
+    assumptions : dict of str to str
+        The settings and defaults that the values rest on. A saved file records them.
+    """
 
     data: Columns
 

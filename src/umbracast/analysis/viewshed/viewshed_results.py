@@ -276,6 +276,9 @@ class Faces(_ObserverCounts, FaceResult):
         """Return a dict of a column for each band, with a row for each sample, in range or not."""
         return _name_statuses(super().columns())
 
+    def _averaged_bands(self) -> dict[str, Cells]:
+        return {"observers": self.values}
+
 
 def _name_statuses(columns: Columns) -> Columns:
     if "status" in columns:

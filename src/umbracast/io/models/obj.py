@@ -18,7 +18,7 @@ from umbracast.io.models.mtl_textures import UvMapping
 from umbracast.io.models.obj_parser import ABSENT, ObjData, parse_obj
 from umbracast.io.models.triangulation import triangulate
 from umbracast.scene.meshes.material import Material
-from umbracast.scene.meshes.mesh import Mesh, NamedParts
+from umbracast.scene.meshes.mesh import Identity, Mesh, NamedParts, first_real_name
 
 #: The material, or the smoothing group, of a face that has none.
 _NONE = -1
@@ -87,7 +87,9 @@ def _face_parts(data: ObjData) -> NamedParts:
         columns.append([texts[index] for index in latest.tolist()])
     numbers: dict[tuple[bytes, ...], int] = {}
     runs = [numbers.setdefault(statements, len(numbers)) for statements in zip(*columns, strict=True)]
-    names = []
+    names, identities = [], []
+    # A file's only object is the whole model, and then its groups are what tell things apart.
+    has_many_objects = len(set(columns[0])) > 1
     for statements in numbers:
         object_name, group, material = (" ".join(wavefront.decode(each).split()) for each in statements)
         # A `g` statement may list several groups, or give one name that has spaces in it.
@@ -97,8 +99,10 @@ def _face_parts(data: ObjData) -> NamedParts:
             if not statement.isascii() and "\\x" in wavefront.decode(statement):
                 own_names += spellings(b" ".join(statement.split()))
         names.append(tuple(filter(None, own_names)))
+        own_id = first_real_name((object_name, group) if has_many_objects else (group, object_name))
+        identities.append(Identity(own_id, surface_id="" if group == own_id else first_real_name([group])))
     indices = np.repeat(np.array(runs, np.int32), np.diff(starts, append=len(data.face_sizes)))
-    return NamedParts(names, indices[None])
+    return NamedParts(names, indices[None], identities)
 
 
 def _build_meshes(

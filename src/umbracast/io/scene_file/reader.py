@@ -24,7 +24,7 @@ from umbracast.scene.lights import DirectionalLight, Light
 from umbracast.scene.media import as_media_source
 from umbracast.scene.meshes import primitives
 from umbracast.scene.meshes.material import TEXTURE_SETTINGS, Material, Texture
-from umbracast.scene.meshes.mesh import Mesh, MeshOptions, NamedParts, SceneNode
+from umbracast.scene.meshes.mesh import Identity, Mesh, MeshOptions, NamedParts, SceneNode
 from umbracast.scene.meshes.model import Model
 from umbracast.scene.observer import Observer
 from umbracast.scene.optics.camera import Camera
@@ -140,6 +140,7 @@ class _SceneReader:
         # Each array and image is loaded once, so that meshes which shared one when saved share it again.
         self._cached_array = functools.cache(self._load_array)
         self._cached_names = functools.cache(self._load_names)
+        self._cached_identities = functools.cache(self._identities)
         self._version = VERSION
         self._cached_image = functools.cache(lambda name: load_image(self.path(name)))
 
@@ -223,8 +224,8 @@ class _SceneReader:
             primitive = _SHAPES[validate.choice(*_SHAPES)(table.pop("shape"))]
         return _construct(primitive, table, extra_keys=MeshOptions.__annotations__)
 
-    def _parts(self, names: object, indices: object) -> NamedParts:
-        lists = self._cached_names(names) if isinstance(names, str) else _as_name_lists(names)
+    def _parts(self, names: object, indices: object, identities: object = None) -> NamedParts:
+        lists = self._name_lists(names)
         numbers = validate.numeric(self.array(indices), None, None)
         if (
             numbers.dtype.kind == "f"
@@ -232,7 +233,25 @@ class _SceneReader:
             or not 0 <= numbers.min() <= numbers.max() < len(lists)
         ):
             raise InputError("indices: expected an index into `names` for each face or instance")
-        return NamedParts(lists, numbers.astype(np.int32))
+        parts = NamedParts(lists, numbers.astype(np.int32))
+        if identities is None:
+            return parts
+        if isinstance(identities, str):
+            rows = self._cached_identities(identities)
+        else:
+            rows = self._identities(identities)
+        if len(rows) != len(lists):
+            raise InputError("identities: expected one for each of `names`")
+        return parts._replace(identities=rows)
+
+    def _name_lists(self, value: object) -> list[tuple[str, ...]]:
+        return self._cached_names(value) if isinstance(value, str) else _as_name_lists(value)
+
+    def _identities(self, value: object) -> list[Identity]:
+        rows = self._name_lists(value)
+        if any(len(row) != len(Identity._fields) for row in rows):
+            raise InputError("identities: expected an id, an object type, a surface type and a surface id")
+        return [Identity(*row) for row in rows]
 
     def _load_names(self, reference: str) -> list[tuple[str, ...]]:
         with reporting_damage("list of names"):

@@ -146,9 +146,11 @@ class _SceneWriter:
         """A mesh's settings, and the names of its parts, so that `clear` and `ground` still find them."""
         table = self.settings(mesh)
         if mesh.parts and mesh.parts is mesh.named_parts():
-            names, indices = mesh.parts
+            names, indices, identities = mesh.parts
             if len(names) > 1 or set(names[0]) - {mesh.name, mesh.material.name}:
                 table["parts"] = {"names": self._names(names), "indices": self._toml_value("parts", indices)}
+                if identities is not None:
+                    table["parts"]["identities"] = self._names(identities)
         return table
 
     def _names(self, names: Sequence[tuple[str, ...]]) -> object:

@@ -1,6 +1,6 @@
 """Indexed triangle meshes, and the transform that meshes and models share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple, TypedDict, cast
 
@@ -79,6 +79,22 @@ def _as_material(value: object) -> Material:
     return Material() if value is None else validate.instance_of(Material)(value)
 
 
+def first_real_name(names: Iterable[str]) -> str:
+    """Returns the first name that is neither empty nor an exporter's placeholder, or else an empty one."""
+    return next((name for name in names if name and name.lower() not in _PLACEHOLDER_NAMES), "")
+
+
+class Identity(NamedTuple):
+    """The object and the surface that a part of a mesh belongs to. What a file does not say is empty."""
+
+    #: The id of the whole building or element.
+    id: str
+    object_type: str = ""
+    surface_type: str = ""
+    #: What tells the surface from the object's others.
+    surface_id: str = ""
+
+
 class NamedParts(NamedTuple):
     """What a file calls the parts of a mesh, such as OBJ groups or glTF nodes."""
 
@@ -86,6 +102,8 @@ class NamedParts(NamedTuple):
     names: Sequence[tuple[str, ...]]
     #: Indices into `names`, of shape (1, faces) or (instances, 1).
     indices: Integers
+    #: One for each of `names`, if the format says which name means what.
+    identities: Sequence[Identity] | None = None
 
     def used(self) -> list[int]:
         """The distinct values of `indices`. The meshes of one file may share `names`."""
@@ -94,8 +112,7 @@ class NamedParts(NamedTuple):
     def common_name(self) -> str:
         """The first name that all the mesh's parts go by, or an empty one. A placeholder does not count."""
         first, *others = (self.names[index] for index in self.used())
-        common = (name for name in first if all(name in other for other in others))
-        return next((name for name in common if name.lower() not in _PLACEHOLDER_NAMES), "")
+        return first_real_name(name for name in first if all(name in other for other in others))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -247,12 +264,18 @@ class Mesh(SceneNode):
         with about(label):
             check_triangle_count(self.triangle_count)
 
-    def named_parts(self) -> NamedParts | None:
-        """Returns the parts that the mesh's file named, if they still fit its arrays, or else its objects."""
+    def fitting_parts(self) -> NamedParts | None:
+        """Returns the parts that the mesh's file named, if they still fit its arrays."""
         if self.parts:
             instance_count, face_count = self.parts.indices.shape
             if instance_count in (1, self.instance_count) and face_count in (1, len(self.faces)):
                 return self.parts
+        return None
+
+    def named_parts(self) -> NamedParts | None:
+        """Returns the parts that the mesh's file named, if they still fit its arrays, or else its objects."""
+        if parts := self.fitting_parts():
+            return parts
         if self.objects is not None and self.ids is not None:
             return NamedParts([(name,) for name in self.ids.tolist()], self.objects[None])
         return None

@@ -11,7 +11,7 @@ from umbracast.core.color import Color, as_color
 from umbracast.io.models.batching import Copies, batched
 from umbracast.io.models.ifc.panes import find_panes
 from umbracast.io.models.ifc.records import Element, Occurrence, Shape, Style
-from umbracast.scene.meshes.mesh import Mesh, check_triangle_count
+from umbracast.scene.meshes.mesh import Identity, Mesh, check_triangle_count
 
 #: For surfaces that have no style.
 _DEFAULT_COLORS = {"IfcWall": "#ece6dc", "IfcRoof": "#c8705a", "IfcDoor": "#8a6a4f", "IfcWindow": "#f2f0ec"}
@@ -103,8 +103,11 @@ def _kind_of(element: Element, style: Style | None, *, is_pane: bool, is_judged:
         style = _DEFAULT_GLASS
     elif not style or (is_judged and not is_pane and style.opacity < 1):
         style = Style("", _default_color(element, is_ground), 1)
-    class_name = element.classes[0].removesuffix("StandardCase").removesuffix("ElementedCase")
-    return _Kind(class_name, False if is_pane else is_ground, is_pane or None, style)
+    return _Kind(_class_name(element), False if is_pane else is_ground, is_pane or None, style)
+
+
+def _class_name(element: Element) -> str:
+    return element.classes[0].removesuffix("StandardCase").removesuffix("ElementedCase")
 
 
 def _meshes(by_kind: dict[_Kind, list[Copies]], elements: list[Element]) -> Iterator[Mesh]:
@@ -112,11 +115,13 @@ def _meshes(by_kind: dict[_Kind, list[Copies]], elements: list[Element]) -> Iter
         tuple(filter(None, (each.global_id, each.name, *each.classes, *each.types, *each.wholes)))
         for each in elements
     ]
+    identities = [Identity(each.global_id, _class_name(each), _class_name(each)) for each in elements]
     ids = np.array([each.global_id for each in elements], str)
     ids = validate.read_only(ids, ids.dtype)  # The meshes share a read-only array instead of copying it.
     for kind, shapes in by_kind.items():
         for mesh in batched(shapes, names):
             assert mesh.parts
+            mesh.parts = mesh.parts._replace(identities=identities)
             objects = mesh.parts.indices.ravel()
             mesh.objects, mesh.ids = (objects, ids) if mesh.instances is None else (None, ids[objects])
             mesh.name, mesh.is_ground, mesh.is_clear = kind.class_name, kind.is_ground, kind.is_clear

@@ -1,5 +1,7 @@
 """Groups a city's triangles into as few meshes as their kinds and their looks allow."""
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -8,17 +10,19 @@ import numpy as np
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.core.color import as_color
-from umbracast.io.geo.city.categories import CATEGORY_COLORS, Kind
+from umbracast.io.geo.city.categories import CATEGORY_COLORS, OPENING_TYPES, Kind
 from umbracast.io.geo.city.city import NONE, City, Placements, Polygons, groups_of
 from umbracast.io.geo.city.meshing.atlas import Atlases
 from umbracast.io.geo.city.meshing.triangles import Triangles
 from umbracast.scene.meshes.material import Material
-from umbracast.scene.meshes.mesh import Mesh, NamedParts
+from umbracast.scene.meshes.mesh import Identity, Mesh, NamedParts
 
 #: A window is drawn with at most this opacity, which makes it glass.
 _WINDOW_OPACITY = 0.4
 #: Opacities are rounded to so many steps, since each one needs meshes of its own.
 _OPACITY_STEPS = 50
+#: An object of these types is told into roofs and walls by slope, where its surfaces have no types.
+_BUILDING_TYPES = ("Building", "BuildingPart")
 
 
 class PartNames(Sequence[tuple[str, ...]]):
@@ -41,6 +45,43 @@ class PartNames(Sequence[tuple[str, ...]]):
         names = [member.id for member in family] + [member.type for member in family]
         names += [surface.type, surface.id, "" if material == NONE else city.materials[material].name]
         return tuple(filter(None, names))
+
+
+class PartIdentities(Sequence[Identity]):
+    """The identity of each part, which is made only when it is asked for.
+
+    A building's parts, installations, windows and doors all have the building's id.
+    """
+
+    def __init__(self, city: City, surfaces: Integers) -> None:
+        self._city, self._surfaces = city, surfaces
+
+    def __len__(self) -> int:
+        return len(self._surfaces)
+
+    def __getitem__(self, index: Any) -> Any:
+        city, surface_index = self._city, self._surfaces[index]
+        surface = city.surfaces[surface_index]
+        owner = city.objects[surface.object]
+        ancestors = [city.objects[member] for member in city.ancestors(surface.object)]
+        whole = next((each for each in reversed(ancestors) if each.type != "CityObjectGroup"), owner)
+        if owner.type in OPENING_TYPES:
+            return Identity(whole.id, whole.type, owner.type, owner.id)
+        if surface.type:
+            surface_id = surface.id or f"{owner.id}-{surface.type}-{self._ordinals[surface_index]}"
+            return Identity(whole.id, whole.type, surface.type, surface_id)
+        surface_type = "" if owner.type in _BUILDING_TYPES else owner.type
+        return Identity(whole.id, whole.type, surface_type, "" if owner is whole else owner.id)
+
+    @functools.cached_property
+    def _ordinals(self) -> list[int]:
+        """Each surface's number, from 1, among those of its object that have its type."""
+        counts: Counter[tuple[int, str]] = Counter()
+        ordinals = []
+        for surface in self._city.surfaces:
+            counts[surface.object, surface.type] += 1
+            ordinals.append(counts[surface.object, surface.type])
+        return ordinals
 
 
 class MeshBuilder:
@@ -69,6 +110,7 @@ class MeshBuilder:
         pairs = placements.surfaces * (len(city.materials) + 1) + self._materials
         _, firsts, self._parts = np.unique(pairs, return_index=True, return_inverse=True)
         self._names = PartNames(city, placements.surfaces[firsts], self._materials[firsts])
+        self._identities = PartIdentities(city, placements.surfaces[firsts])
         self._colors = np.array([*(material.color for material in city.materials), (0, 0, 0)], float)
 
     def meshes(self, triangles: Triangles, atlases: Atlases | None) -> Iterator[Mesh]:
@@ -120,7 +162,7 @@ class MeshBuilder:
             mesh.colors = self._colors[materials[firsts // 3]]
         else:
             material.color = self._colors[materials[0]]
-        mesh.parts = NamedParts(self._names, self._parts[placements][None])
+        mesh.parts = NamedParts(self._names, self._parts[placements][None], self._identities)
         return mesh
 
 
