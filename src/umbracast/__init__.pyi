@@ -17,10 +17,15 @@ from .analysis.line_of_sight import count_visible as count_visible
 from .analysis.line_of_sight import first_hit as first_hit
 from .analysis.line_of_sight import hidden_by as hidden_by
 from .analysis.line_of_sight import visible as visible
+from .analysis.results.base import Table as Table
 from .analysis.sampling import Grid as Grid
 from .analysis.sampling import Samples as Samples
 from .analysis.sampling import face_samples as face_samples
 from .analysis.sampling import grid as grid
+from .analysis.sky.irradiation import IrradiationStudy as IrradiationStudy
+from .analysis.sky.irradiation import irradiation as irradiation
+from .analysis.sky.point_sky import point_sky as point_sky
+from .analysis.sky.point_sky_result import PointSky as PointSky
 from .analysis.sky.sky_view import SkyStudy as SkyStudy
 from .analysis.sky.sky_view import sky_view as sky_view
 from .analysis.sky.sky_view import sky_view_map as sky_view_map

@@ -18,8 +18,9 @@ from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement import clamping
 from umbracast.placement.walls import Walls, snap_to_terrain
-from umbracast.raycast.directional.query import ShadowCasters, weighted_sums
+from umbracast.raycast.directional.query import ShadowCasters, run_jobs, weighted_sums
 from umbracast.raycast.directional.tiles import CellBlock, CellTiling, PointTiling
+from umbracast.raycast.directional.weighted_directions import WeightedDirections
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
 from umbracast.raycast.queries.batching import sort_points
@@ -70,6 +71,23 @@ class PointReceivers:
             )
             weighted_sums(each.casters, self._tiling(each, normals), light, cluster, totals)
         return totals
+
+    def transmittance(self, directions: Floats) -> Floats:
+        """Return the fraction (M,) of the light that reaches the only point from each ENU direction (M, 3)."""
+        fractions, light = (
+            np.zeros(len(directions)),
+            WeightedDirections(directions, np.ones((len(directions), 1))),
+        )
+        for each in self.obstructions.passes(None):
+            tiling = self._tiling(each, self._enu_normals(uses_cosine=False))
+            jobs = run_jobs(
+                each.casters, tiling, light, lambda _, __, masks: masks[0, :, 0], None, keeps_order=True
+            )
+            for job in jobs:
+                fractions[job.batch.indices] += job.reduction * (
+                    1 if each.fractions is None else each.fractions
+                )
+        return fractions
 
     def with_solid_trees(self) -> tuple[ShadowCasters, PointTiling | None]:
         """Return the arguments of a query in which every tree is solid. With no points, there is no tiling."""

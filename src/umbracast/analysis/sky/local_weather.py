@@ -1,18 +1,34 @@
 """Applies a weather file to a site and to dates, which need not be the file's own."""
 
 import math
+import os
 
 import numpy as np
 
+from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
-from umbracast.errors import InputError
+from umbracast.errors import InputError, about
 from umbracast.geo.site import Site
 from umbracast.geo.sun_track import SECONDS_PER_DAY, SECONDS_PER_DEGREE, signed_degrees
 from umbracast.geo.weather import LEAP_DAY, Dates, Weather, calendar_days
+from umbracast.io.weather.reader import load_weather
+from umbracast.scene.scene import Scene
 
 #: Kilometres. A file from further away is taken for a mistake.
 MAX_DISTANCE = 500
 _EARTH_RADIUS = 6371
+
+
+def locate_with_weather(scene: Scene, site: Site | None, weather: object) -> tuple[Site, Weather | None]:
+    """Return a study's place and its weather, which may be given as a file. The scene's own place wins."""
+    if weather is None:
+        return scene.locate(site), None
+    with about("weather"):
+        if not isinstance(weather, Weather | str | os.PathLike):
+            raise validate.expected("the path of an EPW or TMY3 file, or a Weather", weather)
+    records = weather if isinstance(weather, Weather) else load_weather(weather)
+    has_place = site is not None or scene.site or scene.crs
+    return scene.locate(site) if has_place else records.site, records
 
 
 def distance_to(weather: Weather, site: Site) -> float:

@@ -30,6 +30,8 @@ from umbracast.raycast.directional.weighted_directions import WeightedDirections
 SKY_MODELS = ("perez", "uniform")
 #: The longest period, which is ten years.
 MAX_DAYS = 3653
+#: Metres above sea level.
+ALTITUDE_RANGE = -500, 9000
 _BANDS = ("irradiation", "beam", "diffuse", "reflected")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 #: Pairs of the longest period in days and its time step in minutes.
@@ -125,7 +127,7 @@ class SkyEnergy:
         with about("by_month"):
             self.by_month = validate.boolean(by_month)
         with about("altitude"):
-            self.altitude = validate.number(-500, 9000)(altitude)
+            self.altitude = validate.number(*ALTITUDE_RANGE)(altitude)
         with about("period"):
             days, self.period = _days_of(period, weather)
             step = next(minutes for max_days, minutes in _STEPS if len(days) <= max_days)
@@ -223,7 +225,9 @@ class SkyEnergy:
             weather = local_weather.describe_weather(self.weather, self.site)
         skies = {"perez": "Perez 1990, with circumsolar light counted as diffuse", "uniform": "evenly bright"}
         reflection = (
-            "from level, unshaded ground; buildings reflect nothing" if self.albedo else "no reflection"
+            "from level ground, which is as obstructed as the sky above it; buildings reflect nothing"
+            if self.albedo
+            else "no reflection"
         )
         return {
             "period": self.period,

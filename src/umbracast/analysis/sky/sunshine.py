@@ -6,15 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from umbracast.analysis.sky import atmosphere, local_weather
-from umbracast.analysis.sky.local_weather import describe_weather
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import about
 from umbracast.geo.site import Site
 from umbracast.geo.sun_track import SECONDS_PER_DAY, SunTrack, track_sun
 from umbracast.geo.weather import Dates, Weather, calendar_days
-
-__all__ = ["describe_weather", "sunshine_probability"]
 
 #: W/m². The WMO counts sunshine while the DNI is at least this.
 SUNSHINE_THRESHOLD = 120

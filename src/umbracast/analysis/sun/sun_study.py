@@ -10,11 +10,14 @@ from umbracast.analysis.exposure.light_source import Quantity
 from umbracast.analysis.exposure.receivers import PointReceivers
 from umbracast.analysis.exposure.study import Study
 from umbracast.analysis.exposure.trees import Trees
+from umbracast.analysis.sky.local_weather import describe_weather, locate_with_weather
+from umbracast.analysis.sky.sunshine import sunshine_probability
 from umbracast.analysis.sun.intervals import RunFinder
 from umbracast.analysis.sun.sun_path import SunPath, TimeSampling
 from umbracast.analysis.sun.sun_results import SunFaces, SunMap, SunPoints, SunZones
 from umbracast.core.arrays import Floats
 from umbracast.geo.site import Site
+from umbracast.geo.weather import Weather
 from umbracast.raycast.directional.weighted_directions import WeightedDirections
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler
 from umbracast.scene.scene import Scene
@@ -128,8 +131,7 @@ class SunStudy(Study[SunPoints, SunMap, SunFaces, SunZones]):
         **time_sampling: Unpack[TimeSampling],
     ) -> None:
         super().__init__(scene, proposed, trees, scheduler)
-        records = None
-        site = scene.locate(site)
+        site, records = locate_with_weather(scene, site, weather)
         self.path = SunPath(site, day, **time_sampling)
         self._source = _Sunshine(self.path, records)
         self._counts_whole_steps = not (self._trees or records or self.path.is_staggered)
@@ -170,9 +172,13 @@ class _Sunshine:
     uses_cosine = False
     follows_slope = False
 
-    def __init__(self, path: SunPath, weather: Any) -> None:
+    def __init__(self, path: SunPath, weather: Weather | None) -> None:
         self._path, self._notes = path, path.assumptions()
-        self._hours = np.full(len(path.starts), path.step_hours)
+        self._hours: Floats = np.full(len(path.starts), path.step_hours)
+        if weather:
+            self._hours *= sunshine_probability(weather, path.site, path.starts + 30 * path.step)
+            self._notes["weather"] = describe_weather(weather, path.site)
+            self._notes["sun"] = self._notes["sun"].replace("clear sky", "weighted by the chance of sunshine")
         self.quantity = Quantity(
             band_names=["hours"],
             title=f"{'Probable hours of sunshine' if weather else 'Hours of direct sun'}, {path.period}",

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.raycast.directional.height_field import HeightField
@@ -68,13 +67,23 @@ class Batch(NamedTuple):
 Reduction = Callable[[Tiles, Batch, Integers], Any]
 
 
+class Job(NamedTuple):
+    """A finished job."""
+
+    tiles: slice
+    batch: Batch
+    #: What the query's `Reduction` made of its masks.
+    reduction: Any
+    #: The number of jobs, one for each batch, that these tiles have in all.
+    batch_count: int
+
+
 def weighted_sums(
     casters: ShadowCasters,
     tiling: Tiling,
     light: WeightedDirections,
     cluster: Cluster | None = None,
     totals: Floats | None = None,
-    dtype: DTypeLike = float,
 ) -> Floats:
     """Returns each band's sum of weights at each point, shape (B, *tiling.shape). It adds to any `totals`.
 
@@ -82,7 +91,7 @@ def weighted_sums(
     normals, light that `uses_cosine` falls on a level surface.
     """
     if totals is None:
-        totals = np.zeros((light.weights.shape[1], *tiling.shape), dtype)
+        totals = np.zeros((light.weights.shape[1], *tiling.shape))
     # The kernel sums in float32. Equal weights become ones there, and so are counted exactly.
     scale = np.abs(light.weights).max(initial=0) or 1.0
     mirrored = None if light.mirrored_weights is None else light.mirrored_weights / scale
@@ -105,8 +114,8 @@ def run_jobs(
     cluster: Cluster | None,
     *,
     keeps_order: bool = False,
-) -> Iterator[tuple[slice, Batch, Any, int]]:
-    """Yields each job's tiles, its batch and what `reduce` made of it, and the number of batches.
+) -> Iterator[Job]:
+    """Yields the jobs as they finish.
 
     With `keeps_order`, each batch is a run of the directions as they were given.
     """
@@ -140,7 +149,7 @@ def run_jobs(
         first, batch = divmod(index, len(batches))
         for job, reduction in enumerate(reductions):
             start = first * step + job * tiles_per_job
-            yield slice(start, start + tiles_per_job), batches[batch], reduction, len(batches)
+            yield Job(slice(start, start + tiles_per_job), batches[batch], reduction, len(batches))
 
 
 class _Task(NamedTuple):
