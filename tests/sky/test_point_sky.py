@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 import umbracast as uc
-from umbracast.analysis.sky import point_sky as module
 from umbracast.analysis.sky.point_sky_result import day_path
 
 SITE = uc.Site(52, 4)
@@ -82,9 +81,14 @@ def test_the_horizon_is_the_top_of_an_overhang(tmp_path):
         sky.save(tmp_path / "a.hor")
 
 
-def test_a_crown_dims_the_sky_and_is_drawn_green(monkeypatch, tmp_path):
-    monkeypatch.setattr(module, "_transmittance", lambda *given: np.where(given[3][:, 2] < 0.5, 0.2, 1))
-    sky = uc.point_sky(uc.Scene([uc.plane(10)]), (0, 0))
+def test_a_crown_dims_the_sky_and_is_drawn_green(tmp_path):
+    angles = np.radians(np.arange(721) / 2)
+    ring = 10 * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
+    low = np.arange(720)
+    faces = np.r_[np.c_[low, low + 1, low + 722], np.c_[low, low + 722, low + 721]]
+    hedge = uc.Mesh(np.r_[ring, ring + (0, 0, 10 * np.tan(np.radians(30)))], faces, name="hedge")
+    trees = uc.Trees("hedge", transmittance=0.2)
+    sky = uc.point_sky(uc.Scene([uc.plane(30), hedge]), (0, 0, 0), trees=trees)
     assert sky.sky_view == pytest.approx(0.75 + 0.25 * 0.2, abs=0.001)
     np.testing.assert_allclose(sky.horizon, 30, atol=0.01)
     sky.save(tmp_path / "a.png")

@@ -10,8 +10,9 @@ import pytest
 from weather_files import GREENSBORO, SAND_POINT, made_up
 
 import umbracast as uc
+from umbracast.analysis.sky.local_weather import describe_weather
 from umbracast.analysis.sky.sky_energy import SkyEnergy
-from umbracast.analysis.sky.sunshine import describe_weather, sunshine_probability
+from umbracast.analysis.sky.sunshine import sunshine_probability
 from umbracast.core.vecmath import direction_from_angles
 from umbracast.geo.sun_track import track_sun
 

@@ -81,7 +81,7 @@ class RayCaster:
         if len(viewpoints) >= MIN_PACKET_DIRECTIONS and not viewpoints[:, 3].any():
             tiling = PointTiling(keys, index_mask, points, normals if len(normals) else None)
             light = WeightedDirections(viewpoints[:, :3], viewpoints[:, WEIGHT, None])
-            return weighted_sums(self.shadow_casters, tiling, light, cluster)[0].round().astype(np.int32)
+            return np.asarray(weighted_sums(self.shadow_casters, tiling, light, cluster)[0].round(), np.int32)
         viewpoints = viewpoints.copy()
         viewpoints[:, :3] -= viewpoints[:, 3:4] * self._origin  # Directions have w = 0, and do not move.
         return batching.count_visible(

@@ -35,26 +35,29 @@ class Comparison:
         self.before = Obstructions(scene, trees, is_strict=proposal is None)
         self.after = Obstructions(proposal.after, trees) if proposal else None
 
+    def _expect_points(self, count: int) -> None:
+        """Choose how to test the terrain, alike in both cases. A sky's directions share horizons on a raster."""
+        if not self._source.uses_cosine and self._source.dates is not None:
+            for obstructions in filter(None, (self.before, self.after)):
+                obstructions.expect_suns(count * len(self._source.dates))
+
     def given_receivers(
         self, positions: Floats, normals: Floats | None, *, on_ground: bool
     ) -> tuple[PointReceivers, PointReceivers | None, Floats]:
         """Prepare a user's points for both cases, and return the metres by which the proposal raises each."""
-        before, rises = (
-            PointReceivers.at_given_points(self.before, positions, normals),
-            np.zeros(len(positions)),
-        )
+        self._expect_points(len(positions))
+        before = PointReceivers.at_given_points(self.before, positions, normals)
+        rises: Floats = np.zeros(len(positions))
         if not (self._proposal and self.after):
             return before, None, rises
         self._proposal.check_heights(positions)
         rises = self._proposal.rises(positions) if on_ground else rises
-        return (
-            before,
-            PointReceivers.at_given_points(self.after, positions + np.outer(rises, _UP), normals),
-            rises,
-        )
+        after = PointReceivers.at_given_points(self.after, positions + np.outer(rises, _UP), normals)
+        return before, after, rises
 
     def above_surface(self, surface: Floats, height: float, cluster: Cluster | None, *, top: bool) -> Sums:
         """Return the sums at a height above points (N, 3) on the ground or on the `top` surface."""
+        self._expect_points(len(surface))
         is_sloped = self._source.follows_slope and not height
         normals = surface_normals(self.before.scene, surface, top=top) if is_sloped else None
         points = surface + max(height, self._clearance) * _UP
@@ -71,10 +74,10 @@ class Comparison:
     ) -> tuple[Floats, Floats | None, Floats]:
         """Return the sums on samples, and a sign (N, 1) that is -1 where they are those of a sample's back."""
         points, normals, signs = samples.points, samples.normals, np.ones((len(offsets), 1))
+        self._expect_points(len(points))
         if not self._source.uses_cosine:  # A zero normal takes the light from either side.
-            return *self._at(
-                points, np.where(is_two_sided[:, None], 0, normals), points + offsets, cluster
-            ), signs
+            normals = np.where(is_two_sided[:, None], 0, normals)
+            return *self._at(points, normals, points + offsets, cluster), signs
         before, after = self._at(points, normals, points + offsets, cluster)
         rows = np.flatnonzero(is_two_sided)
         back, back_after = self._at(points[rows], -normals[rows], points[rows] - offsets[rows], cluster)

@@ -21,6 +21,7 @@ from umbracast.geo.enu import EnuFrame
 from umbracast.io.models.overrides import describe_missing_name, select_by_name
 from umbracast.placement.occluders import occluder_bvh, occluding_meshes
 from umbracast.raycast.directional.query import ShadowCasters
+from umbracast.raycast.ray_caster import RayCaster
 from umbracast.raycast.scene_bvh import bvh_without
 from umbracast.scene.meshes.mesh import Mesh
 from umbracast.scene.meshes.model import Model
@@ -30,6 +31,9 @@ _CANOPY = "canopy"
 _DEFAULT_NAMES = _CANOPY, "SolitaryVegetationObject"
 #: In place of an index into the trees, for what is not a tree.
 _SOLID = -1
+#: Triangulating a cell takes about as long as this many single rays lose by marching, and 280 bytes.
+_RAYS_PER_MESHED_CELL = 100
+_MAX_MESHED_CELLS = 2_000_000
 
 
 class ShadowPass(NamedTuple):
@@ -59,12 +63,20 @@ class Obstructions:
             for kind, each in enumerate(trees):
                 self._selections.append(self._select(kind, each, is_strict))
 
+    def expect_suns(self, ray_count: int) -> None:
+        """Use the terrain's triangles instead of its raster, if they repay their cost on this many rays.
+
+        Rays from the raster's own cells are marched 256 at a time, but those from other points one by one,
+        which is several times slower than tracing a tile of them through a BVH.
+        """
+        cell_count = self.scene.terrain.heights.size if self.scene.terrain else 0
+        if not self._trees and cell_count <= min(ray_count / _RAYS_PER_MESHED_CELL, _MAX_MESHED_CELLS):
+            self.raster = None
+
     @property
     def mesh_tolerance(self) -> float:
         """A point within this many metres of a mesh lies on it."""
-        return (
-            occluder_bvh(self.enu, for_light=True, terrain=False).caster.tolerance if self.scene.meshes else 0
-        )
+        return caster.tolerance if (caster := self._solid_meshes()) else 0
 
     @property
     def tolerance(self) -> float:
@@ -123,17 +135,19 @@ class Obstructions:
             raise InputError("the scene has no canopy and no vegetation objects; give the names of its trees")
         return found
 
+    def _solid_meshes(self) -> RayCaster | None:
+        """All the triangles, including the terrain's if it is not used as a raster."""
+        if not (self.scene.meshes or (self.scene.terrain and not self.raster)):
+            return None
+        return occluder_bvh(self.enu, for_light=True, terrain=not self.raster).caster
+
     def _make_pass(self, kinds: frozenset[int], fractions: Floats | None) -> ShadowPass:
         """The pass in which only these kinds of tree stop the light."""
-        meshes = None
-        if self.scene.meshes:
-            is_clear = {
-                index: ~np.isin(each, [_SOLID, *kinds]) for index, each in self._triangle_kinds.items()
-            }
-            if any(mask.any() for mask in is_clear.values()):
-                meshes = bvh_without(occluding_meshes(self.enu), is_clear).caster
-            else:
-                meshes = occluder_bvh(self.enu, for_light=True, terrain=False).caster
+        is_clear = {index: ~np.isin(each, [_SOLID, *kinds]) for index, each in self._triangle_kinds.items()}
+        has_clear = any(mask.any() for mask in is_clear.values())
+        meshes = (
+            bvh_without(occluding_meshes(self.enu), is_clear).caster if has_clear else self._solid_meshes()
+        )
         if not self.raster:
             return ShadowPass(meshes.shadow_casters if meshes else ShadowCasters(None), fractions, False)
         trunk = self._trees[self._canopy_kind].trunk if self._canopy_kind in kinds else 0
@@ -141,7 +155,9 @@ class Obstructions:
         fields = [self.raster.surface_field(with_canopy=has_solid_canopy)]
         if 0 < trunk < 1:
             fields.append(self.raster.crown_field(trunk))
-        casters = ShadowCasters(meshes and meshes.kernel_scene, tuple(fields), self.raster.cells_from_metres)
+        casters = ShadowCasters(
+            meshes.kernel_scene if meshes else None, tuple(fields), self.raster.cells_from_metres
+        )
         # A cluster is sent the same object only once, so an equal one is reused.
         key = meshes, *map(id, fields)
         casters = self.scene.cached(f"shadow_casters{sorted(kinds)}", key, lambda: casters)

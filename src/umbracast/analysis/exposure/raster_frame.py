@@ -56,7 +56,9 @@ class RasterFrame:
     def heights(self, elevations: Floats, rows: slice, columns: slice = slice(None)) -> Floats:
         """Convert the elevations of a window of cells. Equal elevations of a cell give equal heights."""
         row_count, column_count = self._terrain.heights.shape
-        drops = self._drop(np.arange(row_count)[rows, None], np.arange(column_count)[columns])
+        drops = self._drop(
+            np.arange(row_count, dtype=float)[rows, None], np.arange(column_count, dtype=float)[columns]
+        )
         return np.asarray(elevations - (drops + self._level), np.float32)
 
     def surface_field(self, *, with_canopy: bool) -> HeightField:

@@ -270,7 +270,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
     def values_at(self, points: ArrayLike, normals: ArrayLike | None = None) -> Floats:
         """Return only the `values` (N,) that `at_points` would for these arguments, which is quicker."""
         positions, normals, _ = place_points(self.scene, points, normals)
-        receivers = PointReceivers.at_given_points(self._comparison().before, positions, normals)
+        receivers, _, _ = self._comparison().given_receivers(positions, normals, on_ground=False)
         with connect(self._scheduler) as cluster:
             return np.asarray(receivers.sums(self._source, cluster)[0])
 

@@ -22,7 +22,7 @@ from umbracast.scene.scene import Scene
 
 #: The number of azimuths, and of directions in each. An upright surface needs the more azimuths.
 _ON_MESHES = 4181, 1
-_LEVEL_ON_TERRAIN = 233, 16
+_LEVEL_ON_TERRAIN = 144, 16
 _TILTED_ON_TERRAIN = 610, 7
 
 
@@ -154,7 +154,7 @@ class _Sky:
         if day is not None:
             with about("day"):
                 first, last = times.as_date_range(day)
-            self.dates = np.arange(first, last + times.DAY, dtype="datetime64[D]")
+            self.dates = np.arange(np.datetime64(first), np.datetime64(last + times.DAY))
         name = "sky component" if self._is_overcast else "sky view"
         self.quantity = Quantity(
             band_names=[name.replace(" ", "_")],

@@ -26,6 +26,7 @@ from umbracast.raycast.traversal import TILE_SIZE, KernelScene, thread_scratch
 
 #: A ray is a pair of a point and a direction. This many take some tens of milliseconds.
 _MAX_RAYS_PER_JOB = 1 << 22
+_MAX_TERRAIN_RAYS_PER_JOB = 1 << 24
 #: A small query is divided into this many jobs, to keep every core busy, unless they would be too short.
 _MIN_JOBS = 16
 _MIN_RAYS_PER_JOB = 1 << 16
@@ -123,7 +124,8 @@ def run_jobs(
     if not (direction_count and tiling.tile_count):
         return
     ray_count = tiling.tile_count * TILE_SIZE * direction_count
-    rays_per_job = min(max(ray_count // _MIN_JOBS, _MIN_RAYS_PER_JOB), _MAX_RAYS_PER_JOB)
+    max_rays = _MAX_RAYS_PER_JOB if casters.meshes else _MAX_TERRAIN_RAYS_PER_JOB
+    rays_per_job = min(max(ray_count // _MIN_JOBS, _MIN_RAYS_PER_JOB), max_rays)
     batch_size = min(_BATCH_UNIT * math.ceil(rays_per_job / TILE_SIZE / _BATCH_UNIT), _MAX_BATCH_SIZE)
     batches = _make_batches(casters, light, batch_size, keeps_order)
     tiles_per_job = min(max(rays_per_job // (TILE_SIZE * len(batches[0].indices)), 1), _MAX_TILES_PER_TASK)
@@ -163,7 +165,7 @@ def _make_batches(
     casters: ShadowCasters, light: WeightedDirections, size: int, keeps_order: bool
 ) -> list[Batch]:
     """Keeps each fan in one batch as far as it can, and orders each batch into coherent packets."""
-    order = np.arange(len(light.directions))
+    order: Integers = np.arange(len(light.directions))
     makes_packets = casters.meshes is not None and len(order) >= MIN_PACKET_DIRECTIONS and not keeps_order
     if casters.fields and not keeps_order:
         order = np.argsort(np.arctan2(*light.directions[:, :2].T), kind="stable")

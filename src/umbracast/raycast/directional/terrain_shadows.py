@@ -96,6 +96,8 @@ def cast_terrain_shadows(
                     horizons = load(scratch.horizons, row)
                     for index in range(np.uint64(first), np.uint64(end)):
                         hidden = ((horizons > fans.slopes[index]) & lanes) << lane
+                        if not hidden:
+                            break
                         masks[tile, np.uint64(fans.members[index]), np.uint64(group + row)] &= ~hidden
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.raycast.jit import kernel
-from umbracast.raycast.simd import WIDTH, absolute, fma, load, maximum, select, store
-from umbracast.raycast.vec3 import dot_add, is_front_facing, load_vec3
+from umbracast.raycast.simd import WIDTH, absolute, fma, maximum, select, splat, store
+from umbracast.raycast.vec3 import is_front_facing, load_vec3
 
 
 @kernel
@@ -35,31 +35,26 @@ def sum_weights(
     mirrored_weights: Floats,
     sums: Floats,
 ) -> None:
-    """Adds to `sums` (T * B * 16, 16) the `weights` (M, B) of the directions that light each point.
+    """Writes to `sums` (T * B * 16, 16) the total `weights` (M, B) of the directions that light each point.
 
     With `normals`, each weight is multiplied by the cosine of the angle of incidence. `mirrored_weights` are
     then added likewise, with the cosine to the direction's mirror image. They may be empty.
     """
-    band_count = weights.shape[1]
+    band_count, direction_count = weights.shape[1], np.uint64(len(directions))
     for tile in range(len(masks)):
-        first_row = tile * band_count * WIDTH
-        for index in range(np.uint64(len(directions))):
-            if not len(normals):
-                for band in range(band_count):
-                    weight = weights[index, band]
-                    for group in range(WIDTH):
-                        row = first_row + band * WIDTH + group
-                        total = load(sums, row)
-                        store(sums, row, select(masks[tile, index, group], total + weight, total))
-                continue
-            x, y, z = directions[index, 0], directions[index, 1], directions[index, 2]
+        for band in range(band_count):
             for group in range(WIDTH):
-                lit, normal = masks[tile, index, group], load_vec3(normals, 3 * (tile * WIDTH + group))
-                cosine = select(lit, maximum(dot_add(normal, (x, y, z), 0), 0), 0)
-                mirrored_cosine = select(lit, maximum(dot_add(normal, (x, y, -z), 0), 0), 0)
-                for band in range(np.uint64(band_count)):
-                    row = first_row + np.int64(band) * WIDTH + group
-                    total = fma(cosine, weights[index, band], load(sums, row))
-                    if len(mirrored_weights):
-                        total = fma(mirrored_cosine, mirrored_weights[index, band], total)
-                    store(sums, row, total)
+                total = splat(0)
+                if len(normals):
+                    x, y, z = load_vec3(normals, 3 * (tile * WIDTH + group))
+                    for index in range(direction_count):
+                        sideways = fma(x, directions[index, 0], y * directions[index, 1])
+                        light = maximum(fma(z, directions[index, 2], sideways), 0) * weights[index, band]
+                        if len(mirrored_weights):
+                            cosines = maximum(fma(z, -directions[index, 2], sideways), 0)
+                            light = fma(cosines, mirrored_weights[index, band], light)
+                        total = select(masks[tile, index, group], total + light, total)
+                else:
+                    for index in range(direction_count):
+                        total = select(masks[tile, index, group], total + weights[index, band], total)
+                store(sums, (tile * band_count + band) * WIDTH + group, total)
