@@ -83,6 +83,14 @@ def draw_sun_study():
     study.on_grid(0.125).save(IMAGES / "sun.png", uc.Zone([(-15, 0), (15, 0), (15, 17), (-15, 17)], "Garden"))
 
 
+def draw_daylight():
+    streets, site = uc.Scene(town().meshes), uc.Site(52, 4.4)
+    faces = uc.IrradiationStudy(streets, site=site).on_faces(0.25)
+    shown = uc.Scene([*streets.items, faces.mesh()], camera=town().camera)
+    uc.save_image(uc.render(shown), IMAGES / "irradiation.png")
+    uc.point_sky(streets, (0, 6), site=site).save(IMAGES / "sky-dome.png")
+
+
 def draw_coverage():
     site = uc.Scene([uc.plane((60, 40)), uc.box((24, 10, 8), translation=(10, 10, 4))])
     site.add(uc.box((6, 2.5, 2.6), translation=(-6, -8, 1.3)))
@@ -109,5 +117,6 @@ if __name__ == "__main__":
     draw_terrain()
     draw_viewer()
     draw_sun_study()
+    draw_daylight()
     draw_coverage()
     draw_calibration()

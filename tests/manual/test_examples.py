@@ -9,6 +9,7 @@ import rasterio
 import samples
 import trimesh
 import typer.main
+import weather_files
 from pages import blocks
 from videos import write_video
 
@@ -55,6 +56,9 @@ def files():
     Path("town.city.json").write_bytes(samples.as_json(samples.city()))
     write_zone("garden.geojson", (-10, -5), 10)
     write_zone("doors.geojson", (-24, -16), 3)
+    delft = 52.0, 4.4, 1
+    year = weather_files.made_up("2019-01-01", 365, place=delft)
+    weather_files.write(Path("weather.epw"), weather_files.epw_rows(year, delft))
     Path("windows.csv").write_text("name,x,y,z,facing\nKitchen,10,7,1.6,S\n")
     camera = uc.Camera((-6, -12, 9), (5, 4, 0), hfov=65, size=(320, 180))
     marks = np.random.default_rng(1).uniform((20, 40), (300, 170), (8, 2))

@@ -10,14 +10,17 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from umbracast.analysis.exposure.raster_frame import RasterFrame
 from umbracast.analysis.viewpoints import eye_position, pack_field_of_view, place_viewpoints
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
+from umbracast.geo.terrain_mesh import MAX_MESHED_CELLS
 from umbracast.placement.occluders import occluder_bvh
 from umbracast.placement.walls import Walls
+from umbracast.raycast.horizon.sight_lines import are_clear
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler, connect
 from umbracast.raycast.ray_caster import MAX_MASK_BITS, RayCaster
@@ -34,6 +37,8 @@ _CAMERAS_PER_BATCH = 6
 _MAX_FACING_TESTS = 8
 #: A ray to an eye stops this fraction of its length short, because the eye may lie on a surface.
 _RAY_END_EPSILON = 1e-6
+#: A terrain with no more cells than this is triangulated for any query, which takes about a second.
+_MIN_MARCHED_CELLS = 1_100_000
 
 
 class Hits(NamedTuple):
@@ -134,7 +139,12 @@ def count_visible(
         counts = count_visible_enu(enu, enu_viewpoints, enu_points, enu_normals, cluster)
         if enu_normals is not None and placed:
             for_light = all(isinstance(viewpoint, Light) for viewpoint in placed)
-            walls = Walls(scene, enu, for_light=for_light)
+            walls = Walls(
+                scene,
+                enu,
+                for_light=for_light,
+                terrain=not _marches_terrain(scene, counts.size * len(placed)),
+            )
             suspects = _may_be_buried(enu_viewpoints, enu_points, enu_normals, counts)
             rows, moved = walls.snap(enu_points, enu_normals, suspects)
             counts[rows] = count_visible_enu(enu, enu_viewpoints, moved, enu_normals[rows], cluster)
@@ -219,8 +229,52 @@ def count_visible_enu(
     cluster: Cluster | None = None,
 ) -> Integers:
     """Do the work of `count_visible`, on arguments that are all validated and in the ENU frame."""
-    counts = np.zeros(len(points), np.int32)
     viewpoints = [each for each in viewpoints if not isinstance(each, Sun) or each.is_up()]
+    if not _marches_terrain(enu.scene, len(points) * len(viewpoints)):
+        return _count_past_triangles(enu, viewpoints, points, normals, cluster, terrain=True)
+    counts = np.zeros(len(points), np.int32)
+    for viewpoint in viewpoints:
+        seen = np.flatnonzero(
+            _count_past_triangles(enu, [viewpoint], points, normals, cluster, terrain=False)
+        )
+        counts[seen] += _clears_terrain(enu, viewpoint, points[seen])
+    return counts
+
+
+def _marches_terrain(scene: Scene, ray_count: int) -> bool:
+    """Whether the terrain is tested as a raster, because it is too large to triangulate or not worth it."""
+    cell_count = scene.terrain.heights.size if scene.terrain else 0
+    return cell_count > min(max(ray_count, _MIN_MARCHED_CELLS), MAX_MESHED_CELLS)
+
+
+def _clears_terrain(enu: EnuFrame, viewpoint: Viewpoint, points: Floats) -> NDArray[np.bool_]:
+    """Whether the line from each point (N, 3) to the viewpoint stays above the terrain. A point may lie on it."""
+    raster, terrain = RasterFrame(enu), enu.scene.terrain
+    assert terrain
+    positions = np.add(enu.to_crs(points), (0, 0, raster.tolerance))
+    starts = raster.locate(positions)
+    directions, lengths = _rays_to(viewpoint, points)
+    steps = np.broadcast_to(directions, points.shape).copy()
+    steps[:, :2] = steps[:, :2] @ raster.cells_from_metres.T
+    if (eye := eye_position(viewpoint)) is not None and not getattr(viewpoint, "ortho_height", None):
+        # Between two CRSs a long step is not quite linear, so it is taken from its ends.
+        steps, lengths = raster.locate(enu.to_crs(np.array([eye]))) - starts, 1 - _RAY_END_EPSILON
+    is_buried = positions[:, 2] < terrain.heights_at(raster.to_terrain_crs(positions), top=True)
+    field = raster.surface_field(with_canopy=True)
+    return are_clear(field, starts, steps, np.broadcast_to(lengths, len(points))) & ~is_buried
+
+
+def _count_past_triangles(
+    enu: EnuFrame,
+    viewpoints: list[Viewpoint],
+    points: Floats,
+    normals: Floats | None,
+    cluster: Cluster | None,
+    *,
+    terrain: bool,
+) -> Integers:
+    """Count the viewpoints that the meshes do not hide, nor with `terrain` the terrain's triangles."""
+    counts = np.zeros(len(points), np.int32)
     # Light and sight are blocked by different sets of meshes, so each has its own BVH.
     for for_light in True, False:
         fields = [
@@ -229,10 +283,11 @@ def count_visible_enu(
             if isinstance(viewpoint, Light) == for_light and not _needs_frame_test(viewpoint)
         ]
         if fields:
-            caster = occluder_bvh(enu, for_light=for_light).caster
+            caster = occluder_bvh(enu, for_light=for_light, terrain=terrain).caster
             counts += caster.count_visible(points, normals, np.array(fields), cluster)
     if cameras := [each for each in viewpoints if isinstance(each, Camera) and _needs_frame_test(each)]:
-        for seen in seen_by_each(occluder_bvh(enu).caster, cameras, points, normals, _indices_only, cluster):
+        caster = occluder_bvh(enu, terrain=terrain).caster
+        for seen in seen_by_each(caster, cameras, points, normals, _indices_only, cluster):
             counts[seen] += 1
     return counts
 

@@ -18,6 +18,7 @@ _RENAMED_KEYWORDS = {
     "site": ("--latitude", "--longitude"),
     "hfov": ("--fov",),
     "day": ("--date",),
+    "period": ("--date",),
     "density": ("--require",),
     "radius": ("--light-size",),
     "angular_diameter": ("--light-size",),

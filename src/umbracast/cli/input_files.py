@@ -77,6 +77,7 @@ def load_points(
         heights=np.concatenate([table.heights for table in tables]),
         names=_join_names(labels, names),
         facings=np.concatenate([table.facings for table in tables]),
+        tilts=np.concatenate([table.tilts for table in tables]),
         normals=np.concatenate([table.normals for table in tables]),
     )
 

@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from umbracast.cli.commands import calibrate, coverage, demo, info, ortho, render, sun, view, viewshed
+from umbracast.cli.commands import (
+    calibrate,
+    coverage,
+    demo,
+    info,
+    irradiation,
+    ortho,
+    render,
+    sky,
+    sun,
+    view,
+    viewshed,
+)
 from umbracast.cli.flag_names import FlagNamingCommand
 from umbracast.errors import UmbracastError
 
@@ -25,6 +37,8 @@ for command in (
     view.view,
     viewshed.viewshed,
     sun.sun,
+    sky.sky,
+    irradiation.irradiation,
     coverage.coverage,
     calibrate.calibrate,
     ortho.ortho,

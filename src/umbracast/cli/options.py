@@ -62,12 +62,21 @@ Pitch = Annotated[
 Results = Annotated[
     list[Path] | None,
     option(
-        "FILE", "Draw a result on the scene: a .glb or .ply that `viewshed` or `sun` wrote. May be repeated."
+        "FILE",
+        "Draw a result on the scene: a .glb or .ply that a viewshed or a study wrote. May be repeated.",
     ),
 ]
 ShowGround = Annotated[
     bool,
     switch("--show-ground", "Tint what is taken for the ground: blue where modelled, amber where assumed."),
+]
+Periods = Annotated[
+    list[str] | None,
+    option(
+        "DATE",
+        "The period to study: a day (2027-03-21), a month (2027-06), a year (2027) or FIRST..LAST. "
+        "Repeat it to study several, each of which gets its own files with the date in their names.",
+    ),
 ]
 Latitude = Annotated[
     float | None, option("DEGREES", "The site's latitude, positive north. A scene with a CRS needs none.")

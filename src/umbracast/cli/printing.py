@@ -12,25 +12,29 @@ _UNITS = {
     "area": " m²",
     "required": " px/m",
     "least": " px/m",
-    "before": " h",
-    "after": " h",
-    "loss": " h",
     "longest": " h",
 }
+#: The titles of columns that are in the unit of a study's values, and do not say so.
+_STUDY_TITLES = "before", "after", "loss", "irradiation", "mean_irradiation"
 
 
-def print_table(columns: Mapping[str, Any], *, every_row: bool = False) -> None:
-    """Prints aligned columns under their titles. Each column is an array of numbers or a list of text."""
+def print_table(
+    columns: Mapping[str, Any], *, every_row: bool = False, unit: str = "", decimals: int = 2
+) -> None:
+    """Prints aligned columns under their titles. Each column is an array of numbers or a list of text.
+
+    `unit` is that of a study's values.
+    """
     row_count = len(next(iter(columns.values())))
     limit = row_count if every_row else _MAX_ROWS
-    formatted = [_format_column(title, column[:limit]) for title, column in columns.items()]
+    formatted = [_format_column(title, column[:limit], unit, decimals) for title, column in columns.items()]
     for row in zip(*formatted, strict=True):
         typer.echo("  ".join(row).rstrip())
     if row_count > limit:
         typer.echo(f"and {row_count - limit:,} more")
 
 
-def _format_column(title: str, column: Any) -> list[str]:
+def _format_column(title: str, column: Any, unit: str, decimals: int) -> list[str]:
     """Returns the title and the values at one width, with text on the left and numbers on the right."""
     from rich.cells import cell_len
 
@@ -40,10 +44,11 @@ def _format_column(title: str, column: Any) -> list[str]:
     elif title.startswith("share"):
         values = [f"{number:.1%}" for number in column]
     elif column.dtype.kind == "f":
-        values = [f"{number:,.2f}" for number in column]
+        values = [f"{number:,.{decimals}f}" for number in column]
     else:
         values = [f"{number:,}" for number in column]
-    cells = [title.replace("_", " ") + _UNITS.get(title.partition("_")[0], ""), *values]
+    suffix = f" {unit}".rstrip() if title in _STUDY_TITLES else _UNITS.get(title.partition("_")[0], "")
+    cells = [title.replace("_", " ") + suffix, *values]
     width = max(map(cell_len, cells))
     paddings = [" " * (width - cell_len(cell)) for cell in cells]
     return [cell + pad if is_text else pad + cell for cell, pad in zip(cells, paddings, strict=True)]

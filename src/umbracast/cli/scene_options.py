@@ -79,6 +79,8 @@ def set_up_shadows(scene: Scene, light_size: float | None, **options: object) ->
 
     A filter for a single map is asked for to get just that shadow, or to save time. The sky then casts none.
     """
+    if not scene.lights:
+        refuse_flags("--shadow", *_FILTERS_BY_FLAG, when="on a scene that is lit only by its sky; add --sun")
     casters = [light for light in scene.lights if light.shadow]
     lights = casters or scene.lights
     for light in lights:

@@ -2,17 +2,38 @@
 
 import copy
 import datetime as dt
+from typing import NamedTuple
 
 from umbracast.cli.scene_options import assign_options
 from umbracast.errors import InputError, about, warn
 from umbracast.geo import times
 from umbracast.geo.site import Site
+from umbracast.geo.weather import Weather
 from umbracast.scene import lighting_rigs
 from umbracast.scene.scene import Scene
 from umbracast.scene.sun import Sun
 
 #: The length in seconds of a day's time-lapse, unless --duration is given.
 DEFAULT_TIME_LAPSE_SECONDS = 10.0
+
+
+class SiteOptions(NamedTuple):
+    """What a study's command was told of its place."""
+
+    latitude: float | None = None
+    longitude: float | None = None
+    timezone: str | None = None
+    #: Without this, a scene that has no location may still have a heading, which says where north is.
+    needs_place: bool = True
+
+    def apply(self, scene: Scene, heading: float | None, weather: Weather | None = None) -> None:
+        """Sets `scene.site`. A scene that has no location takes the weather's."""
+        if not (scene.crs or scene.site or scene.all_of(Sun)):
+            if weather:
+                scene.site = weather.site
+            elif heading is not None and not self.needs_place:
+                scene.site = Site(0, 0)
+        set_up_site(scene, self.latitude, self.longitude, self.timezone, heading)
 
 
 def set_up_site(

@@ -63,8 +63,8 @@ def full_mesh(terrain: Terrain, convert: PointTransform) -> Mesh:
     """Triangulates every cell. `convert` takes the vertices from the terrain's CRS to the mesh's frame."""
     if terrain.heights.size > MAX_MESHED_CELLS:
         raise InputError(
-            f"only a viewshed on its own grid takes a terrain of {terrain.heights.size:,} cells; "
-            f"for this, crop it to {MAX_MESHED_CELLS:,}"
+            f"first hits, camera coverage and samples of a terrain's faces take up to {MAX_MESHED_CELLS:,} "
+            f"cells, and this terrain has {terrain.heights.size:,}; resample it to larger cells"
         )
     rows, columns = map(np.arange, terrain.heights.shape)
     vertices = _grid_vertices(terrain, rows, columns, convert)

@@ -9,6 +9,7 @@ from umbracast.core.arrays import Floats, Integers
 from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement.occluders import blocking_slope
+from umbracast.raycast.ray_caster import RayCaster
 from umbracast.raycast.scene_bvh import scene_bvh
 from umbracast.scene.lights import SpotLight
 from umbracast.scene.observer import Observer
@@ -42,7 +43,7 @@ def find_out_of_range(
     out_of_range = np.asarray(counts == 0)
     points = enu.to_enu(targets[out_of_range])
     # With nothing to block it, a viewpoint sees exactly what is within its limits.
-    empty_caster = scene_bvh(enu.with_full_terrain()).caster.without_geometry()
+    empty_caster = RayCaster.around(enu.to_enu(scene.bounds), np.empty((0, 3), np.int32))
     in_range = empty_caster.count_visible(points, None, fields) > 0
     out_of_range[counts == 0] = ~(in_range | line_of_sight.seen_by_any(empty_caster, cameras, points))
     return out_of_range

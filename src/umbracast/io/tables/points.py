@@ -43,6 +43,7 @@ _LIMIT_COLUMNS = {
 }
 _ORIENTATION_COLUMNS = {
     "facing": Column("deg", ["azimuth", "orientation", "aspect", "direction", "faces", "heading"]),
+    "tilt": Column("deg", ["slope", "inclination"]),
     **{name: Column() for name in ("nx", "ny", "nz")},
 }
 _OBSERVER_COLUMNS = (
@@ -67,6 +68,8 @@ class Points(NamedTuple):
     names: list[str] | None
     #: (N,) azimuths that the points face, in degrees clockwise from north.
     facings: Floats
+    #: (N,) degrees by which their surfaces tilt from level, so that a wall has 90.
+    tilts: Floats
     #: (N, 3) surface normals, as the table gives them.
     normals: Floats
 
@@ -87,11 +90,23 @@ def read_points(
         if not oriented:
             for title in filter(None, map(table.title_of, _ORIENTATION_COLUMNS)):
                 warn(f"{file}: the column '{title}' is ignored, since a point can be seen from any side")
+        unknown = np.full(len(table), np.nan)
+        facings, tilts = (table.bearings("facing"), table.numbers("tilt")) if oriented else (unknown, unknown)
+        for is_wrong, problem in (
+            (
+                (tilts < 0) | (tilts > 180),
+                "a tilt runs from 0 for a level surface, through 90 for a wall, to 180",
+            ),
+            ((tilts > 0) & np.isnan(facings), "a tilt needs the azimuth that it faces, in a column `facing`"),
+        ):
+            if is_wrong.any():
+                raise InputError(f"{table.locations[is_wrong.argmax()]}: {problem}")
         return Points(
             positions=located.positions_in(scene),
             heights=table.numbers("height"),
             names=table.row_names("Point") if "name" in table or "id" in table else None,
-            facings=table.bearings("facing") if oriented else np.full(len(table), np.nan),
+            facings=facings,
+            tilts=tilts,
             normals=np.column_stack([table.numbers(name) for name in ("nx", "ny", "nz")]),
         )
 

@@ -1,0 +1,174 @@
+"""Runs the studies of `sun`, `sky` or `irradiation`, prints their results and writes their files."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import typer
+
+import umbracast as uc
+from umbracast.cli.input_files import check_encoding_is_used, load_points, load_zones
+from umbracast.cli.options import Surface
+from umbracast.cli.output_files import OutputFiles, protect_inputs
+from umbracast.cli.printing import print_table
+from umbracast.cli.scene_loader import SceneLoader
+from umbracast.cli.study_options import StudyOptions
+from umbracast.cli.sun_options import SiteOptions
+from umbracast.cli.viewpoint_options import place_targets
+from umbracast.core import vecmath
+from umbracast.core.arrays import Floats
+from umbracast.errors import about
+from umbracast.geo.enu import EnuFrame
+from umbracast.geo.times import as_date_range
+from umbracast.io.files import output_suffix
+from umbracast.io.tables.points import Points
+from umbracast.raycast.parallel.dask_cluster import connect
+
+#: Takes the scene and a --date or None, and as keywords `proposed`, `trees`, `scheduler` and any `weather`.
+StudyMaker = Callable[..., Any]
+
+
+class _Period(NamedTuple):
+    """One --date, and the files to write for it."""
+
+    date: str | None
+    results: list[Path]
+    intervals: Path | None
+    zone_table: Path | None
+    object_table: Path | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (*self.results, self.intervals, self.zone_table, self.object_table) if path]
+
+
+class StudyRunner:
+    """One run of a command. Making it checks the options, before any file is read."""
+
+    def __init__(
+        self,
+        command: str,
+        loader: SceneLoader,
+        options: StudyOptions,
+        dates: list[str] | None,
+        intervals: Path | None = None,
+    ) -> None:
+        self._loader, self._options, self._files = loader, options, OutputFiles(command)
+        suffixes: tuple[str, ...]
+        if options.points:
+            suffixes, default_suffix = uc.StudyPoints.SUFFIXES, ".csv"
+        elif options.on == Surface.FACES:
+            suffixes, default_suffix = uc.StudyFaces.SUFFIXES, ".glb"
+        else:
+            suffixes, default_suffix = uc.StudyMap.SUFFIXES, ".png"
+        tables = intervals, options.zone_table, options.object_table
+        for path in filter(None, (*(options.output or ()), *tables)):
+            output_suffix(path, [".csv"] if path in tables else suffixes)
+        options.check()
+        check_encoding_is_used(options.points)
+        self._trees = options.tree_model()
+        self._periods = self._plan_periods(dates, Path(f"{loader.name}-{command}{default_suffix}"), tables)
+
+    def run(self, make_study: StudyMaker, site: SiteOptions, weather_file: Path | None = None) -> None:
+        loader, options = self._loader, self._options
+        heading = loader.pop_site_heading()
+        with protect_inputs(*(path for period in self._periods for path in period.paths)):
+            weather = uc.load_weather(weather_file) if weather_file else None
+            scene, proposal = (
+                loader.load_with_proposals(options.proposed) if options.proposed else (loader.load(), None)
+            )
+            targets = load_points(
+                options.points, options.point_layer, scene, loader, options.encoding, oriented=True
+            )
+            zones = load_zones(options.zones, options.zone_layer, scene)
+        site.apply(scene, heading, weather)
+        with connect(options.scheduler) as cluster:
+            settings: dict[str, Any] = {"proposed": proposal, "trees": self._trees, "scheduler": cluster}
+            settings |= {"weather": weather} if weather else {}
+            # Every study is set up before any is run, so that a period which cannot be studied costs no wait.
+            studies = [make_study(scene, period.date, **settings) for period in self._periods]
+            for period in self._periods:
+                self._report(studies.pop(0), period, targets, zones)
+                if studies:
+                    typer.echo()
+
+    def _plan_periods(
+        self, dates: list[str] | None, default: Path, tables: tuple[Path | None, ...]
+    ) -> list[_Period]:
+        """Returns each distinct period with its files. If there are several, their dates go in the names."""
+        outputs, files = self._options.output, self._files
+        with about("--date"):
+            date_by_range = {as_date_range(date): date for date in dates or ()}
+        if len(date_by_range) < 2:
+            return [_Period(dates[0] if dates else None, outputs or [files.choose(default)], *tables)]
+
+        def dated(path: Path, label: str) -> Path:
+            return files.choose(path.with_stem(f"{path.stem}-{label}"))
+
+        periods = []
+        for (first, last), date in date_by_range.items():
+            label = f"{first}" if first == last else f"{first}-to-{last}"
+            results = [dated(path, label) for path in outputs or [default]]
+            periods.append(_Period(date, results, *(dated(path, label) if path else None for path in tables)))
+        return periods
+
+    def _measure(self, study: Any, targets: Points | None) -> Any:
+        options, scene = self._options, study.scene
+        if targets:
+            positions = place_targets(scene, targets, options.on, options.target_height)
+            return study.at_points(positions, normals=_normals(targets, scene), names=targets.names)
+        bounds = self._loader.parse_bounds(options.bounds)
+        if options.on == Surface.FACES:
+            return study.on_faces(options.resolution, bounds=bounds)
+        return study.on_grid(
+            options.resolution, on=options.on, bounds=bounds, target_height=options.target_height
+        )
+
+    def _report(self, study: Any, period: _Period, targets: Points | None, zones: list["uc.Zone"]) -> None:
+        options, files = self._options, self._files
+        typer.echo(study.describe())
+        in_zones = None
+        if zones:
+            in_zones = study.in_zones(
+                zones, options.at_least, on=options.on, target_height=options.target_height
+            )
+        result = self._measure(study, targets)
+        quantity = result.quantity
+        show = functools.partial(print_table, unit=quantity.unit, decimals=quantity.decimals)
+        if trees := result.assumptions.get("trees"):
+            typer.echo(f"Trees: {trees}")
+        if targets:
+            show(result.columns())
+        else:
+            typer.echo(result.summary())
+        if in_zones:
+            if in_zones.at_least is not None:
+                typer.echo(f"Shares are of open ground with at least {in_zones.assumptions['at_least']}:")
+            show(in_zones.columns())
+        is_map = isinstance(result, uc.StudyMap)
+        files.save_each(
+            period.results, functools.partial(result.save, zones=zones) if is_map else result.save
+        )
+        if period.intervals:
+            files.save(period.intervals, result.save_intervals)
+        if period.object_table:
+            files.save(period.object_table, result.by_object(options.by).save)
+        if in_zones:
+            files.save_each([period.zone_table], in_zones.save)
+
+
+def normal_toward(scene: "uc.Scene", azimuth: Any, tilt: Any) -> Floats:
+    """Returns normals in the scene's axes, given true azimuths and the degrees of tilt from level."""
+    heading = scene.site.heading if scene.site else 0
+    return EnuFrame(scene).directions_to_crs(vecmath.direction_from_angles(azimuth - heading, 90 - tilt))
+
+
+def _normals(points: Points, scene: "uc.Scene") -> Floats:
+    """Returns each point's normal, from the azimuth that it faces and its tilt, or else from its columns.
+
+    A point with neither gets a zero normal, which leaves it to the study.
+    """
+    facings = normal_toward(scene, np.nan_to_num(points.facings), np.nan_to_num(points.tilts, nan=90))
+    return np.where(np.isnan(points.facings)[:, None], np.nan_to_num(points.normals), facings)
