@@ -12,6 +12,8 @@ from .analysis.exposure.surface_results import StudyFaces as StudyFaces
 from .analysis.exposure.surface_results import StudyMap as StudyMap
 from .analysis.exposure.trees import Trees as Trees
 from .analysis.exposure.zone_results import StudyZones as StudyZones
+from .analysis.face_sampling import Samples as Samples
+from .analysis.face_sampling import face_samples as face_samples
 from .analysis.line_of_sight import Hits as Hits
 from .analysis.line_of_sight import count_visible as count_visible
 from .analysis.line_of_sight import first_hit as first_hit
@@ -19,8 +21,6 @@ from .analysis.line_of_sight import hidden_by as hidden_by
 from .analysis.line_of_sight import visible as visible
 from .analysis.results.base import Table as Table
 from .analysis.sampling import Grid as Grid
-from .analysis.sampling import Samples as Samples
-from .analysis.sampling import face_samples as face_samples
 from .analysis.sampling import grid as grid
 from .analysis.sky.irradiation import IrradiationStudy as IrradiationStudy
 from .analysis.sky.irradiation import irradiation as irradiation

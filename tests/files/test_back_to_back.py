@@ -6,7 +6,7 @@ import reference
 import trimesh
 
 import umbracast as uc
-from umbracast.analysis.sampling import face_samples
+from umbracast.analysis.face_sampling import face_samples
 from umbracast.scene.meshes.back_to_back import BACK, FRONT, doubled_faces, sides_of_triangles
 
 OUTLINES = (

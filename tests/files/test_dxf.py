@@ -8,7 +8,7 @@ from damage import check_damage
 from ezdxf.render import forms
 
 import umbracast as uc
-from umbracast.io.models import dxf
+from umbracast.io.models.dxf import reader as dxf
 from umbracast.scene.meshes.model import world_triangles
 
 SQUARE = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]

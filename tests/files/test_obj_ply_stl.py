@@ -9,7 +9,7 @@ import trimesh
 from PIL import Image
 
 import umbracast as uc
-from umbracast.io.models import obj_parser
+from umbracast.io.models.obj import parser as obj_parser
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\n"
 TEXTURED = f"mtllib a.mtl\n{TRIANGLE}usemtl skin\nf 1/1 2/2 3/3\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umbracast as uc
-from umbracast.analysis import line_of_sight
+from umbracast.analysis import terrain_sight
 from umbracast.geo import terrain_mesh
 
 EAST, NORTH = 500_000, 5_700_000
@@ -12,7 +12,7 @@ EAST, NORTH = 500_000, 5_700_000
 
 @pytest.fixture(autouse=True)
 def every_terrain_is_large(monkeypatch):
-    monkeypatch.setattr(line_of_sight, "MAX_MESHED_CELLS", 0)
+    monkeypatch.setattr(terrain_sight, "MAX_MESHED_CELLS", 0)
     monkeypatch.setattr(terrain_mesh, "MAX_MESHED_CELLS", 0)
 
 

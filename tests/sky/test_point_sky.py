@@ -86,7 +86,7 @@ def test_a_crown_dims_the_sky_and_is_drawn_green(tmp_path):
     ring = 10 * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
     low = np.arange(720)
     faces = np.r_[np.c_[low, low + 1, low + 722], np.c_[low, low + 722, low + 721]]
-    hedge = uc.Mesh(np.r_[ring, ring + (0, 0, 10 * np.tan(np.radians(30)))], faces, name="hedge")
+    hedge = uc.Mesh(np.r_[ring, np.add(ring, (0, 0, 10 * np.tan(np.radians(30))))], faces, name="hedge")
     trees = uc.Trees("hedge", transmittance=0.2)
     sky = uc.point_sky(uc.Scene([uc.plane(30), hedge]), (0, 0, 0), trees=trees)
     assert sky.sky_view == pytest.approx(0.75 + 0.25 * 0.2, abs=0.001)

@@ -10,21 +10,19 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from umbracast.analysis.exposure.raster_frame import RasterFrame
-from umbracast.analysis.viewpoints import eye_position, pack_field_of_view, place_viewpoints
-from umbracast.core import validate, vecmath
+from umbracast.analysis.terrain_sight import clears_terrain, marches_terrain
+from umbracast.analysis.viewpoints import eye_position, pack_field_of_view, place_viewpoints, rays_to
+from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, about
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
-from umbracast.geo.terrain_mesh import MAX_MESHED_CELLS
 from umbracast.placement.occluders import occluder_bvh
 from umbracast.placement.walls import Walls
-from umbracast.raycast.horizon.sight_lines import are_clear
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler, connect
 from umbracast.raycast.ray_caster import MAX_MASK_BITS, RayCaster
-from umbracast.scene.lights import DirectionalLight, Light
+from umbracast.scene.lights import Light
 from umbracast.scene.optics.camera import Camera
 from umbracast.scene.projectors import Viewpoint
 from umbracast.scene.scene import Scene
@@ -35,10 +33,6 @@ T = TypeVar("T")
 _CAMERAS_PER_BATCH = 6
 #: With more viewpoints than this, testing which of them a point faces costs more than it saves.
 _MAX_FACING_TESTS = 8
-#: A ray to an eye stops this fraction of its length short, because the eye may lie on a surface.
-_RAY_END_EPSILON = 1e-6
-#: A terrain with no more cells than this is triangulated for any query, which takes about a second.
-_MIN_MARCHED_CELLS = 1_100_000
 
 
 class Hits(NamedTuple):
@@ -143,7 +137,7 @@ def count_visible(
                 scene,
                 enu,
                 for_light=for_light,
-                terrain=not _marches_terrain(scene, counts.size * len(placed)),
+                terrain=not marches_terrain(scene, counts.size * len(placed)),
             )
             suspects = _may_be_buried(enu_viewpoints, enu_points, enu_normals, counts)
             rows, moved = walls.snap(enu_points, enu_normals, suspects)
@@ -173,7 +167,7 @@ def hidden_by(scene: Scene, viewpoint: Viewpoint, points: ArrayLike) -> Hits:
     (placed,) = place_viewpoints(scene, [viewpoint])
     enu = EnuFrame(scene)
     origins = enu.to_enu(positions)
-    directions, distances = _rays_to(enu.viewpoint_to_enu(placed), origins)
+    directions, distances = rays_to(enu.viewpoint_to_enu(placed), origins)
     return closest_hits_enu(enu, origins, directions, distances, for_light=isinstance(placed, Light))
 
 
@@ -230,38 +224,15 @@ def count_visible_enu(
 ) -> Integers:
     """Do the work of `count_visible`, on arguments that are all validated and in the ENU frame."""
     viewpoints = [each for each in viewpoints if not isinstance(each, Sun) or each.is_up()]
-    if not _marches_terrain(enu.scene, len(points) * len(viewpoints)):
+    if not marches_terrain(enu.scene, len(points) * len(viewpoints)):
         return _count_past_triangles(enu, viewpoints, points, normals, cluster, terrain=True)
     counts = np.zeros(len(points), np.int32)
     for viewpoint in viewpoints:
         seen = np.flatnonzero(
             _count_past_triangles(enu, [viewpoint], points, normals, cluster, terrain=False)
         )
-        counts[seen] += _clears_terrain(enu, viewpoint, points[seen])
+        counts[seen] += clears_terrain(enu, viewpoint, points[seen])
     return counts
-
-
-def _marches_terrain(scene: Scene, ray_count: int) -> bool:
-    """Whether the terrain is tested as a raster, because it is too large to triangulate or not worth it."""
-    cell_count = scene.terrain.heights.size if scene.terrain else 0
-    return cell_count > min(max(ray_count, _MIN_MARCHED_CELLS), MAX_MESHED_CELLS)
-
-
-def _clears_terrain(enu: EnuFrame, viewpoint: Viewpoint, points: Floats) -> NDArray[np.bool_]:
-    """Whether the line from each point (N, 3) to the viewpoint stays above the terrain. A point may lie on it."""
-    raster, terrain = RasterFrame(enu), enu.scene.terrain
-    assert terrain
-    positions = np.add(enu.to_crs(points), (0, 0, raster.tolerance))
-    starts = raster.locate(positions)
-    directions, lengths = _rays_to(viewpoint, points)
-    steps = np.broadcast_to(directions, points.shape).copy()
-    steps[:, :2] = steps[:, :2] @ raster.cells_from_metres.T
-    if (eye := eye_position(viewpoint)) is not None and not getattr(viewpoint, "ortho_height", None):
-        # Between two CRSs a long step is not quite linear, so it is taken from its ends.
-        steps, lengths = raster.locate(enu.to_crs(np.array([eye]))) - starts, 1 - _RAY_END_EPSILON
-    is_buried = positions[:, 2] < terrain.heights_at(raster.to_terrain_crs(positions), top=True)
-    field = raster.surface_field(with_canopy=True)
-    return are_clear(field, starts, steps, np.broadcast_to(lengths, len(points))) & ~is_buried
 
 
 def _count_past_triangles(
@@ -380,7 +351,7 @@ def _may_be_buried(
     for viewpoint in viewpoints:
         eye = None if getattr(viewpoint, "ortho_height", None) else eye_position(viewpoint)
         if eye is None:
-            facing += np.einsum("ij,j", normals, _rays_to(viewpoint, points[:0])[0]) > 0
+            facing += np.einsum("ij,j", normals, rays_to(viewpoint, points[:0])[0]) > 0
         else:
             facing += np.einsum("ij,j", normals, eye) > np.einsum("ij,ij->i", normals, points)
     return np.flatnonzero(counts < facing)
@@ -394,7 +365,7 @@ def _seen_by_orthographic(
     caster: RayCaster, camera: Camera, points: Floats, normals: Floats | None
 ) -> Integers:
     """Return the indices of the points with a clear ray to the camera's plane, in or out of its frame."""
-    direction, distances = _rays_to(camera, points)
+    direction, distances = rays_to(camera, points)
     hit_distances, _ = caster.closest_hits(points, direction, distances)
     is_seen = np.isinf(hit_distances) & (distances <= (camera.range or np.inf))
     if normals is not None:
@@ -411,15 +382,3 @@ def _broadcast_to_points(vectors: Floats, points: Floats) -> Floats:
 def _needs_frame_test(viewpoint: Viewpoint) -> bool:
     """Whether points must be projected to see if they are in view, as the kernel's cones cannot tell."""
     return isinstance(viewpoint, Camera) and bool(viewpoint.ortho_height or not viewpoint.lens.is_pinhole)
-
-
-def _rays_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | float]:
-    """Return the unit direction and the distance from each point to the viewpoint, or one for all."""
-    if isinstance(viewpoint, DirectionalLight):
-        return -vecmath.normalize(viewpoint.direction), np.inf
-    if isinstance(viewpoint, Camera) and viewpoint.ortho_height:
-        return -viewpoint.axes[2], (points - viewpoint.position) @ viewpoint.axes[2]
-    offsets = np.asarray(eye_position(viewpoint)) - points
-    distances = np.linalg.norm(offsets, axis=1)
-    directions = offsets / np.maximum(distances, 1e-300)[:, None]
-    return directions, distances * (1 - _RAY_END_EPSILON)

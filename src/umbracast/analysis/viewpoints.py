@@ -25,6 +25,9 @@ _UP = np.array([0.0, 0, 1])
 #: Radians added to the cone around a distorted image, whose border is only sampled.
 _CONE_MARGIN = 0.01
 
+#: A ray to an eye stops this fraction of its length short, because the eye may lie on a surface.
+RAY_END_EPSILON = 1e-6
+
 
 def place_viewpoints(scene: Scene, viewpoints: object) -> list[Viewpoint]:
     """Return one viewpoint or many as a list, in which every observer has a z in the scene's CRS."""
@@ -100,3 +103,15 @@ def _frustum_cones(camera: Camera) -> list[Cone]:
     (left, top), (right, bottom) = camera.window
     normals = vecmath.normalize([(1, 0, -left), (-1, 0, right), (0, 1, -top), (0, -1, bottom)]) @ camera.axes
     return [(normal, 0.0) for normal in normals]
+
+
+def rays_to(viewpoint: Viewpoint, points: Floats) -> tuple[Floats, Floats | float]:
+    """Return the unit direction and the distance from each point to the viewpoint, or one for all."""
+    if isinstance(viewpoint, DirectionalLight):
+        return -vecmath.normalize(viewpoint.direction), np.inf
+    if isinstance(viewpoint, Camera) and viewpoint.ortho_height:
+        return -viewpoint.axes[2], (points - viewpoint.position) @ viewpoint.axes[2]
+    offsets = np.asarray(eye_position(viewpoint)) - points
+    distances = np.linalg.norm(offsets, axis=1)
+    directions = offsets / np.maximum(distances, 1e-300)[:, None]
+    return directions, distances * (1 - RAY_END_EPSILON)

@@ -11,7 +11,8 @@ from umbracast.analysis.exposure.proposals import Proposal
 from umbracast.analysis.exposure.receivers import CLEARANCE, PointReceivers, cell_sums
 from umbracast.analysis.exposure.slopes import surface_normals
 from umbracast.analysis.exposure.trees import Trees
-from umbracast.analysis.sampling import Grid, Samples
+from umbracast.analysis.face_sampling import Samples
+from umbracast.analysis.sampling import Grid
 from umbracast.analysis.terrain_cells import TerrainCells
 from umbracast.core.arrays import Cells, Floats
 from umbracast.geo import geodesy

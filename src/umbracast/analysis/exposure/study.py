@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.analysis import sampling, zonal
+from umbracast.analysis import face_sampling, sampling, zonal
 from umbracast.analysis.assumptions import scene_assumptions
 from umbracast.analysis.exposure.comparison import Comparison
 from umbracast.analysis.exposure.light_source import LightSource
@@ -195,15 +195,15 @@ class Study(Generic[Points, Map, Faces, Zones]):
         StudyFaces
             The values, with their samples. A sun study returns `SunFaces`.
         """
-        samples = sampling.face_samples(self.scene, resolution, bounds=bounds, terrain=False)
-        front_exposed, back_exposed = sampling.exposed_sides(self.scene, samples, terrain=False)
+        samples = face_sampling.face_samples(self.scene, resolution, bounds=bounds, terrain=False)
+        front_exposed, back_exposed = face_sampling.exposed_sides(self.scene, samples, terrain=False)
         exposed = front_exposed | back_exposed
         two_sided = front_exposed & back_exposed
         # Normals are turned to the exposed side, or upwards if both sides are exposed.
         keeps_normal = np.where(two_sided, samples.normals[:, 2] > -1e-6, front_exposed)
         outward_normals = np.where(keeps_normal[:, None], samples.normals, -samples.normals)
         samples = replace(samples, normals=outward_normals).select(exposed)
-        offsets = sampling.normal_offsets(self.scene, samples, True, terrain=False)
+        offsets = face_sampling.normal_offsets(self.scene, samples, True, terrain=False)
         comparison = self._comparison()
         with connect(self._scheduler) as cluster:
             before, after, signs = comparison.on_faces(samples, offsets, two_sided[exposed], cluster)

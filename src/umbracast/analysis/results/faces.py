@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from umbracast.analysis.face_sampling import Samples
 from umbracast.analysis.results.base import Columns, SurfaceResult, Table, position_columns
 from umbracast.analysis.results.charts import Panel
-from umbracast.analysis.sampling import Samples
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import about

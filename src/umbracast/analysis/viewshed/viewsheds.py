@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umbracast.analysis import sampling
+from umbracast.analysis import face_sampling, sampling
 from umbracast.analysis.assumptions import scene_assumptions
 from umbracast.analysis.line_of_sight import count_visible
 from umbracast.analysis.map_extent import default_area
@@ -205,9 +205,9 @@ def face_viewshed(
         The counts, with their samples.
     """
     viewpoints, eyes, any_clamped = _place_observers(scene, observers)
-    samples = sampling.face_samples(scene, resolution)
+    samples = face_sampling.face_samples(scene, resolution)
     counts = count_visible(scene, viewpoints, samples.points, curvature=curvature, scheduler=scheduler)
-    front_exposed, back_exposed = sampling.exposed_sides(scene, samples)
+    front_exposed, back_exposed = face_sampling.exposed_sides(scene, samples)
     all_indoors = len(_find_indoor_observers(scene, viewpoints, eyes)) == len(viewpoints)
     kept = front_exposed | back_exposed | (counts > 0) | all_indoors
 
@@ -224,7 +224,7 @@ def face_viewshed(
     return Faces(
         values=np.ma.MaskedArray(counts[kept], False if out_of_range is None else out_of_range, copy=True),
         samples=samples.select(kept),
-        offsets=sampling.normal_offsets(scene, samples, in_front)[kept],
+        offsets=face_sampling.normal_offsets(scene, samples, in_front)[kept],
         observer_count=len(viewpoints),
         crs=scene.crs,
         assumptions=_assumptions(

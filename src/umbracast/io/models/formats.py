@@ -24,9 +24,9 @@ from umbracast.io.geo.vector.features import VECTOR_SUFFIXES
 from umbracast.io.geo.vector.footprints import read_footprints
 from umbracast.io.models.gltf.reader import read_gltf
 from umbracast.io.models.map_origin import find_map_origin, has_map_origin
-from umbracast.io.models.obj import read_obj
+from umbracast.io.models.obj.reader import read_obj
 from umbracast.io.models.overrides import OVERRIDE_OPTIONS, apply_overrides
-from umbracast.io.models.ply import read_ply
+from umbracast.io.models.ply.reader import read_ply
 from umbracast.io.models.stl import read_stl
 from umbracast.io.models.unread import refuse_unread_format
 from umbracast.io.units import as_unit, as_up_axis
@@ -127,7 +127,7 @@ def _read_dxf(
     at: Sequence[float] | None = None,
     heading: float | None = None,
 ) -> Model:
-    from umbracast.io.models.dxf import read_dxf  # ezdxf is slow to import.
+    from umbracast.io.models.dxf.reader import read_dxf  # ezdxf is slow to import.
 
     return read_dxf(file, _DXF_CONVENTION, up=up, units=units, crs=crs, at=at, heading=heading)
 

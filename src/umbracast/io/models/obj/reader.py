@@ -11,11 +11,11 @@ from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError, warn
 from umbracast.io.files import companion_file, spellings
-from umbracast.io.models import wavefront
 from umbracast.io.models.attributes import smooth_normals, unit_colors
-from umbracast.io.models.mtl import MaterialLibrary
-from umbracast.io.models.mtl_textures import UvMapping
-from umbracast.io.models.obj_parser import ABSENT, ObjData, parse_obj
+from umbracast.io.models.obj import wavefront
+from umbracast.io.models.obj.mtl import MaterialLibrary
+from umbracast.io.models.obj.mtl_textures import UvMapping
+from umbracast.io.models.obj.parser import ABSENT, ObjData, parse_obj
 from umbracast.io.models.triangulation import triangulate
 from umbracast.scene.meshes.material import Material
 from umbracast.scene.meshes.mesh import Identity, Mesh, NamedParts, first_real_name

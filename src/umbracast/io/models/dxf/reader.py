@@ -17,7 +17,7 @@ from umbracast.io.axes.map_placement import Georeference, MapConversion, heading
 from umbracast.io.axes.plain_model import Convention, PlainModel
 from umbracast.io.files import check_size, reporting_damage
 from umbracast.io.models.batching import Copies, batched
-from umbracast.io.models.dxf_blocks import DAMAGED, EXTERNAL, HIDDEN, Drawing
+from umbracast.io.models.dxf.blocks import DAMAGED, EXTERNAL, HIDDEN, Drawing
 from umbracast.io.units import METRES_PER_UNIT, metres_in
 from umbracast.scene.meshes.mesh import Mesh
 

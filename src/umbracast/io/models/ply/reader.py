@@ -14,7 +14,7 @@ from umbracast.errors import InputError
 from umbracast.io.files import companion_file, printable, reporting_damage
 from umbracast.io.images import texture_image
 from umbracast.io.models.attributes import unit_colors, zero_bad_rows
-from umbracast.io.models.ply_parser import Columns, parse_ply
+from umbracast.io.models.ply.parser import Columns, parse_ply
 from umbracast.io.models.triangulation import triangulate
 from umbracast.scene.meshes.material import Material
 from umbracast.scene.meshes.mesh import Mesh

@@ -16,8 +16,8 @@ from umbracast.core.arrays import Floats, Pixels
 from umbracast.core.color import to_linear, to_srgb
 from umbracast.io.files import companion_file, printable
 from umbracast.io.images import texture_image
-from umbracast.io.models import wavefront
 from umbracast.io.models.attributes import zero_bad_rows
+from umbracast.io.models.obj import wavefront
 from umbracast.scene.meshes.material import Texture
 
 #: The options, grouped by how many arguments they take.

@@ -11,7 +11,7 @@ from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
 from umbracast.core.color import Color
 from umbracast.errors import InputError
-from umbracast.io.models.dxf_entities import Entity, Polygons, surfaces_of
+from umbracast.io.models.dxf.entities import Entity, Polygons, surfaces_of
 from umbracast.io.models.triangulation import triangulate
 from umbracast.scene.meshes.mesh import check_instance_count, check_triangle_count
 

@@ -11,8 +11,8 @@ import numpy as np
 from umbracast.core.arrays import Floats
 from umbracast.core.color import to_srgb
 from umbracast.errors import warn
-from umbracast.io.models import wavefront
-from umbracast.io.models.mtl_textures import TextureLoader, UvMapping
+from umbracast.io.models.obj import wavefront
+from umbracast.io.models.obj.mtl_textures import TextureLoader, UvMapping
 from umbracast.scene.meshes.material import MAX_SHININESS, Material
 
 #: The linear reflectance of a material with no `Kd`. It is close to the default Material's grey.

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from umbracast.core.arrays import Floats, Integers
 from umbracast.errors import InputError
-from umbracast.io.models import wavefront
 from umbracast.io.models.attributes import zero_bad_rows
+from umbracast.io.models.obj import wavefront
 
 #: The index of the texture coordinate or normal of a corner that has none.
 ABSENT = -1

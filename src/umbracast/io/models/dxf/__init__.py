@@ -1,0 +1,1 @@
+"""Reads the 3D faces and meshes of DXF drawings."""
