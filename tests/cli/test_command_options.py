@@ -48,7 +48,11 @@ def test_every_option_adds_up_or_refuses_a_second_value(run):
             elif option.multiple or option.is_flag:
                 continue
             else:
-                first, second = {"--on": ("top", "faces"), "--draw": ("depth", "picture")}.get(flag, "12")
+                first, second = {
+                    "--on": ("top", "faces"),
+                    "--draw": ("depth", "picture"),
+                    "--by": ("type", "object"),
+                }.get(flag, "12")
                 words = f"{flag} {first} {flag}={second}"
             with pytest.raises(uc.InputError, match=f"{flag} (takes one value|and .* are opposites)"):
                 run(f"{name} {words}")
