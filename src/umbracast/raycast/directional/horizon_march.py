@@ -5,6 +5,9 @@ row of 16 rays reads its heights with plain vector loads, and the whole block sh
 The answer is exact for the triangulated surface: each square is split along its lower diagonal, which hides
 nothing that the square's sides do not. A single point anywhere is a block with one row and one lane.
 
+Boxes have light under them, so they make no horizon and each slope is a ray of its own. A single point then
+spreads up to 16 slopes over its row's lanes, which all cross the same cells.
+
 The march goes in spans, and skips any span whose upper bound in the field's pyramid is under the horizon so
 far, as in maximum mipmaps (Tevs, Ihrke and Seidel, 2008). Distances t count cells along the ray's major
 axis, and a horizon is a slope in metres for each unit of t.
@@ -33,9 +36,11 @@ from umbracast.raycast.simd import (
     fma,
     load,
     load_flat,
+    load_lane,
     maximum,
     minimum,
     select,
+    splat,
     store,
 )
 
@@ -49,6 +54,8 @@ _SNAP = 1e-9
 
 #: A ray's row and column at t = 0, and their changes for each unit of t. The larger change is 1 or -1.
 Ray = tuple[float, float, float, float]
+#: An array, and the start and end of the part of it that holds the slopes of interest, from the lowest up.
+Slopes = tuple[Floats, int, int]
 
 
 class MarchScratch(NamedTuple):
@@ -83,13 +90,22 @@ def march_scratch() -> MarchScratch:
 
 @inlined
 def march(
-    field: HeightField, ray: Ray, t_max: float, rows: Mask, ceiling: Any, scratch: MarchScratch
+    field: HeightField,
+    ray: Ray,
+    t_max: float,
+    rows: Mask,
+    slopes: Slopes,
+    is_single: bool,
+    scratch: MarchScratch,
 ) -> None:
     """Raises `scratch.horizons` in some `rows` of a block, whose first cell casts `ray`, up to `t_max`.
 
-    The horizons start as the least slope of interest. One that passes `ceiling` becomes FINISHED, and so does
-    that of a ray which, at its starting slope, meets a box.
+    The horizons start as the least of the `slopes`. One that passes them all becomes FINISHED, and so does
+    that of a ray which, at its starting slope, meets a box. With `is_single`, all lanes start from one point,
+    and its horizon is rounded up to the next of the `slopes`, so that more spans can be skipped.
     """
+    values, next_slope, end_slope = slopes
+    ceiling = values[np.uint64(end_slope - 1)]
     row_count, column_count = field.heights.shape
     t_first, t_last = _clip_to_axis(0.0, t_max, ray[0], ray[2], row_count)
     t_first, t_last = _clip_to_axis(t_first, t_last, ray[1], ray[3], column_count)
@@ -102,15 +118,19 @@ def march(
         start = t_first + _SPAN * position
         end = min(t_first + _SPAN * (position + length), t_last)
         candidates = rows & scratch.rows_at_level[level + 1]
-        reached = _rows_under_bound(field, level, ray, start, end, candidates, scratch)
+        reached = _rows_under_bound(field, level, ray, start, end, candidates, is_single, scratch)
         if reached and level:
             scratch.rows_at_level[level] = reached
             level -= 1
             continue
         if reached and len(field.bottoms):
-            rows ^= _cross_boxes(field, ray, start, end, reached, scratch)
+            rows ^= _cross_boxes(field, ray, start, end, reached, is_single, scratch)
         elif reached:
             rows ^= _cross_surface(field, ray, start, end, reached, ceiling, scratch)
+            if is_single and rows:
+                while values[np.uint64(next_slope)] < load_lane(scratch.horizons, 0, 0):
+                    next_slope += 1
+                store(scratch.horizons, 0, select(1, values[np.uint64(next_slope)], FINISHED))
         position += length
         level = min(count_trailing_zeros(position) // LEVEL_SHIFT, top_level)
 
@@ -125,8 +145,21 @@ def _clip_to_axis(first: float, last: float, start: float, step: float, size: in
 
 
 @inlined
+def _load_cells(raster: Floats, index: int, is_single: bool) -> Any:
+    """Loads the cell that each lane of a row is over, given the flat index of the first lane's."""
+    return splat(load_lane(raster, 0, index)) if is_single else load_flat(raster, index)
+
+
+@inlined
 def _rows_under_bound(
-    field: HeightField, level: int, ray: Ray, start: float, end: float, rows: Mask, scratch: MarchScratch
+    field: HeightField,
+    level: int,
+    ray: Ray,
+    start: float,
+    end: float,
+    rows: Mask,
+    is_single: bool,
+    scratch: MarchScratch,
 ) -> Mask:
     """The mask of the `rows` in which some ray is below the pyramid's bound for a span."""
     first_row = int(ray[0] + min(start * ray[2], end * ray[2]) + PADDING + _SNAP)
@@ -137,10 +170,8 @@ def _rows_under_bound(
     while rows:
         row = count_trailing_zeros(rows)
         rows &= rows - 1
-        rises = load_flat(field.maxima, offset + ((first_row + row) >> shift) * pitch) - load(
-            scratch.heights, row
-        )
-        horizons = load(scratch.horizons, row)
+        bounds = _load_cells(field.maxima, offset + ((first_row + row) >> shift) * pitch, is_single)
+        rises, horizons = bounds - load(scratch.heights, row), load(scratch.horizons, row)
         reached |= ((rises > minimum(horizons * start, horizons * end)) != 0) << row
     return reached
 
@@ -182,7 +213,7 @@ def _list_edges(
     scratch: MarchScratch,
     count: int,
 ) -> int:
-    """Appends the crossings of one axis's grid lines, after `start` and up to `end`. Returns the new count."""
+    """Appends the crossings of one axis's grid lines, after `start` and up to `end`. Returns the count."""
     if abs(step) < _SNAP:
         return count
     # The axis is mirrored if need be, so that the ray runs towards higher lines.
@@ -206,7 +237,7 @@ def _list_edges(
 
 @inlined
 def _cross_boxes(
-    field: HeightField, ray: Ray, start: float, end: float, rows: Mask, scratch: MarchScratch
+    field: HeightField, ray: Ray, start: float, end: float, rows: Mask, is_single: bool, scratch: MarchScratch
 ) -> Mask:
     """Finishes the rising rays that meet a box within a span, and returns the rows that are then finished."""
     pitch = field.heights.shape[1]
@@ -219,12 +250,10 @@ def _cross_boxes(
         is_finished = slopes >= FINISHED
         for index in range(np.uint64(count)):
             cell = scratch.indices[index, 0] + row * pitch
-            enters_under_top = load_flat(field.heights, cell) > fma(
-                slopes, scratch.factors[index, 0], heights
-            )
-            leaves_over_bottom = fma(slopes, scratch.factors[index, 1], heights) > load_flat(
-                field.bottoms, cell
-            )
+            tops = _load_cells(field.heights, cell, is_single)
+            bottoms = _load_cells(field.bottoms, cell, is_single)
+            enters_under_top = tops > fma(slopes, scratch.factors[index, 0], heights)
+            leaves_over_bottom = fma(slopes, scratch.factors[index, 1], heights) > bottoms
             is_finished |= enters_under_top & leaves_over_bottom
         store(scratch.horizons, row, select(is_finished, FINISHED, slopes))
         finished |= (is_finished == (1 << WIDTH) - 1) << row
@@ -248,7 +277,7 @@ def _list_cells(ray: Ray, start: float, end: float, pitch: int, scratch: MarchSc
 
 @inlined
 def _cell_on_axis(origin: float, step: float, t: float) -> tuple[int, float]:
-    """The padded index of the cell that a ray is in just after `t`, and the t at which it leaves that cell."""
+    """The padded index of the cell that a ray is in just after `t`, and the t at which it leaves it."""
     shifted = origin + PADDING + 0.5
     cell = int(shifted + t * step + math.copysign(_SNAP, step))
     return cell, (cell + (step > 0) - shifted) / step if abs(step) >= _SNAP else math.inf

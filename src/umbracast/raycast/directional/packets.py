@@ -1,8 +1,8 @@
 """Casts one point's directions through the BVH as packets of 16 any-hit rays.
 
-Scattered points cannot share a beam, but the many directions of a sun path or a sky lie close together. So this
-reverses the roles in `queries.point_tiles`. The point is the source, and each direction becomes a target that lies
-beyond the scene. A direction is occluded if its target is in a shadow cast from the point.
+Scattered points cannot share a beam, but the many directions of a sun path or a sky lie close together. So
+this reverses the roles in `queries.point_tiles`. The point is the source, and each direction becomes a target
+that lies beyond the scene. A direction is occluded if its target is in a shadow cast from the point.
 """
 
 import math

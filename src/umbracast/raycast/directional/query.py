@@ -57,8 +57,8 @@ class Batch(NamedTuple):
     indices: Integers
     directions: Floats
     packets: Floats
-    #: One for each height field.
-    fans: tuple[Fans, ...]
+    #: None if there is no height field.
+    fans: Fans | None
     weights: Floats
     mirrored_weights: Floats
     uses_cosine: bool
@@ -175,16 +175,13 @@ def _make_batches(
     def make_batch(indices: Integers) -> Batch:
         if casters.fields and makes_packets:
             indices = indices[packet_order(light.directions[indices])]
-        directions, fans = light.directions[indices], []
-        for field in casters.fields:
-            assert casters.cells_from_metres is not None
-            fans.append(make_fans(directions, casters.cells_from_metres, shared=not len(field.bottoms)))
+        directions = light.directions[indices]
         mirrored = _NO_ROWS if light.mirrored_weights is None else light.mirrored_weights[indices]
         return Batch(
             indices,
             directions.astype(np.float32),
             make_packets(directions),
-            tuple(fans),
+            None if casters.cells_from_metres is None else make_fans(directions, casters.cells_from_metres),
             light.weights[indices].astype(np.float32),
             mirrored.astype(np.float32),
             light.uses_cosine,
@@ -221,10 +218,11 @@ def _shade_meshes(casters: ShadowCasters, tiles: Tiles, batch: Batch, masks: Int
 
 
 def _shade_terrain(casters: ShadowCasters, tiles: Tiles, batch: Batch, masks: Integers) -> None:
-    for field, fans in zip(casters.fields, batch.fans, strict=True):
+    for field in casters.fields:
+        assert batch.fans
         cells = np.array(tiles.cells, float, order="C")
         heights = np.array(tiles.heights, np.float32, order="C").reshape(-1, WIDTH)
-        cast_terrain_shadows(field, cells, heights, fans, march_scratch(), masks)
+        cast_terrain_shadows(field, cells, heights, batch.fans, march_scratch(), masks)
 
 
 def _sum_job(tiles: Tiles, batch: Batch, masks: Integers) -> Floats:
