@@ -36,7 +36,7 @@ class Comparison:
         self.after = Obstructions(proposal.after, trees) if proposal else None
 
     def _expect_points(self, count: int) -> None:
-        """Choose how to test the terrain, alike in both cases. A sky's directions share horizons on a raster."""
+        """Choose how to test the terrain, alike in both cases. A sky shares horizons on a raster."""
         if not self._source.uses_cosine and self._source.dates is not None:
             for obstructions in filter(None, (self.before, self.after)):
                 obstructions.expect_suns(count * len(self._source.dates))
@@ -72,7 +72,7 @@ class Comparison:
     def on_faces(
         self, samples: Samples, offsets: Floats, is_two_sided: NDArray[np.bool_], cluster: Cluster | None
     ) -> tuple[Floats, Floats | None, Floats]:
-        """Return the sums on samples, and a sign (N, 1) that is -1 where they are those of a sample's back."""
+        """Return the sums on samples, and a sign (N, 1) that is -1 where they are those of a back."""
         points, normals, signs = samples.points, samples.normals, np.ones((len(offsets), 1))
         self._expect_points(len(points))
         if not self._source.uses_cosine:  # A zero normal takes the light from either side.
@@ -91,7 +91,7 @@ class Comparison:
     def on_cells(
         self, cells: TerrainCells, height: float, cluster: Cluster | None
     ) -> tuple[list[Cells], list[Cells] | None]:
-        """Return each band at a height above the cells of a terrain, masked where they are not asked about."""
+        """Return each band at a height above a terrain's cells, masked where they are not asked about."""
         before, mask = (
             cell_sums(self.before, cells, height, self._source, cluster),
             cells.masked[cells.window],
@@ -109,7 +109,7 @@ class Comparison:
         return CLEARANCE * (self.after or self.before).tolerance
 
     def _cells_after(self, cells: TerrainCells, height: float) -> tuple[TerrainCells, NDArray[np.bool_]]:
-        """Return the cells raised onto the proposal's paving and masked under its buildings; and which rose."""
+        """Return the cells raised onto proposed paving and masked under proposed buildings; and which rose."""
         assert self._proposal
         scene, grid = self._proposal.after, cells.full_grid
         built, is_near, is_raised = copy.copy(cells), np.zeros_like(cells.masked), np.zeros_like(cells.masked)

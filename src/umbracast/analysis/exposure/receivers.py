@@ -73,7 +73,7 @@ class PointReceivers:
         return totals
 
     def transmittance(self, directions: Floats) -> Floats:
-        """Return the fraction (M,) of the light that reaches the only point from each ENU direction (M, 3)."""
+        """Return the fraction (M,) of light that reaches the only point from each ENU direction (M, 3)."""
         fractions, light = (
             np.zeros(len(directions)),
             WeightedDirections(directions, np.ones((len(directions), 1))),
@@ -90,7 +90,7 @@ class PointReceivers:
         return fractions
 
     def with_solid_trees(self) -> tuple[ShadowCasters, PointTiling | None]:
-        """Return the arguments of a query in which every tree is solid. With no points, there is no tiling."""
+        """Return the arguments of a query in which every tree is solid. No points means no tiling."""
         shadow_pass, normals = self.obstructions.with_solid_trees(), self._enu_normals(uses_cosine=False)
         return shadow_pass.casters, self._tiling(shadow_pass, normals) if len(self.positions) else None
 

@@ -44,7 +44,7 @@ def cell_normals(heights: Floats, rows: slice, columns: slice, cells_from_metres
 
 
 def _gradient(behind: Floats, here: Floats, ahead: Floats, spacing: float) -> Floats:
-    """The rise for each step: a central difference, or the gentler side's beside a wall, an edge or a hole."""
+    """The rise for each step: a central difference, or the gentler side's beside a wall, edge or hole."""
     before, after = here - behind, ahead - here
     gentler = np.where((np.abs(before) < np.abs(after)) | np.isnan(after), before, after)
     return np.nan_to_num(

@@ -302,7 +302,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
         return None
 
     def _shadow_directions(self) -> Floats | None:
-        """The directions (N, 3) of the light whose shadows a default map takes in, if it casts distinct ones."""
+        """The directions (N, 3) of the light whose shadows a default map takes in, if they are distinct."""
         return None
 
     def _default_area(self) -> Floats:

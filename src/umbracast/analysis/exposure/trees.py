@@ -1,5 +1,6 @@
 """Trees that let some light through, stand on clear trunks, and lose their leaves for a season."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from umbracast.core import validate
 from umbracast.core.arrays import Floats
 from umbracast.core.tracking import Tracked, Validated
+from umbracast.errors import InputError
 from umbracast.geo import times
 
 #: A month and a day of that month.
@@ -27,13 +29,14 @@ def _as_names(value: object) -> tuple[str, ...]:
 
 def _as_season(value: object) -> tuple[MonthDay, MonthDay]:
     ends = value.split("..") if isinstance(value, str) else value
-    if not isinstance(ends, list | tuple) or len(ends) != 2:
-        raise validate.expected('a first and a last day, such as "1 Nov..15 Apr" or "11-01..04-15"', value)
-    return _as_month_day(ends[0]), _as_month_day(ends[1])
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        with contextlib.suppress(InputError):  # Its message would show a year that the user did not give.
+            return _as_month_day(ends[0]), _as_month_day(ends[1])
+    raise validate.expected('a first and a last day, such as "1 Nov..15 Apr" or "11-01..04-15"', value)
 
 
 def _as_month_day(value: object) -> MonthDay:
-    if isinstance(value, tuple):
+    if isinstance(value, list | tuple):
         value = "-".join(map(str, value))
     if isinstance(value, str) and not re.search(r"\d{4}", value):
         is_numeric = re.fullmatch(r"\d\d?-\d\d?", value := value.strip())

@@ -39,7 +39,7 @@ class SunResult(StudyResult):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SunMap(SunResult, StudyMap):
-    """A `StudyMap` of hours of direct sun, as `SunStudy.on_grid` returns it. It also has `hours` and `path`."""
+    """A `StudyMap` of hours of direct sun, as `SunStudy.on_grid` returns it, with `hours` and `path`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
