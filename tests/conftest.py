@@ -33,6 +33,12 @@ def renderer():
 
 
 @pytest.fixture
+def few_zone_samples(monkeypatch):
+    """Makes a study of zones quick, for the tests that sum the whole sky at each sample."""
+    monkeypatch.setattr("umbracast.analysis.zonal._MAX_SAMPLES_PER_ZONE", 400)
+
+
+@pytest.fixture
 def command(tmp_path):
     """Runs `umbracast` in a process of its own, in the test's folder."""
 
