@@ -14,6 +14,7 @@ GROUPS = [
     "projection",
     "visibility",
     "sun",
+    "daylight",
     "cameras",
     "terrain",
     "loading",
