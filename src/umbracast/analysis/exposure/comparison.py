@@ -109,7 +109,7 @@ class Comparison:
         return CLEARANCE * (self.after or self.before).tolerance
 
     def _cells_after(self, cells: TerrainCells, height: float) -> tuple[TerrainCells, NDArray[np.bool_]]:
-        """Return the cells raised onto proposed paving and masked under proposed buildings; and which rose."""
+        """Return the cells raised onto new paving and masked under new buildings; and which rose."""
         assert self._proposal
         scene, grid = self._proposal.after, cells.full_grid
         built, is_near, is_raised = copy.copy(cells), np.zeros_like(cells.masked), np.zeros_like(cells.masked)
