@@ -176,3 +176,13 @@ def test_slopes_are_true_on_a_rotated_grid_in_any_crs(study_of, crs):
     assert study.on_grid().values.compressed() == close_to(expected)
     assert np.ma.median(study.on_grid(7).values) == close_to(expected)
     assert study.in_zones(zone).values == close_to([expected])
+
+
+def test_the_back_of_a_thick_panel_gets_the_light_that_the_ground_reflects():
+    scene = uc.Scene([uc.plane(400), uc.box((0.5, 0.5, 0.1), translation=(0, 0, 10.05))])
+    back = uc.IrradiationStudy(scene, weather_files.GREENSBORO, albedo=0.3).at_points(
+        [(0, 0, 10)], normals=(0, 0, -1)
+    )
+    yearly = pvlib.iotools.read_tmy3(weather_files.GREENSBORO)[0].ghi.sum() / 1000
+    assert back.values == pytest.approx(0.3 * yearly, rel=0.005)
+    assert back.parts["reflected"] == pytest.approx(back.values)

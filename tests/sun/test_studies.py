@@ -199,6 +199,7 @@ def test_a_year_is_near_its_minutes_and_takes_no_more_memory_than_a_day():
         tracemalloc.stop()
         return most
 
+    uc.sun_hours(scene, points, 2027, site=LONDON)  # This loads whatever a first call does.
     assert peak(2027) < peak(DAY) + 3e6  # a bit for each point and hour would be 50 MB
 
 

@@ -1,8 +1,14 @@
-"""How many threads parallel work may use."""
+"""How many threads to use, and what each keeps for itself."""
 
+import functools
 import os
+import threading
+from collections.abc import Callable
+from typing import TypeVar
 
 from umbracast.errors import InputError
+
+Value = TypeVar("Value")
 
 
 def thread_count() -> int:
@@ -14,3 +20,17 @@ def thread_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def per_thread(make: Callable[[], Value]) -> Callable[[], Value]:
+    """Decorates a function so that it runs once on each thread, which then keeps its result."""
+    state = threading.local()
+
+    @functools.wraps(make)
+    def get() -> Value:
+        if not hasattr(state, "value"):
+            state.value = make()
+        value: Value = state.value
+        return value
+
+    return get

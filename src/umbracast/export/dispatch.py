@@ -62,7 +62,7 @@ def _save_map(result: GridResult, path: PathLike, zones: Zones) -> None:
     from umbracast.export.png_map import save_map
 
     zone_outlines = [
-        (zone.name, [geodesy.reproject(ring, result.scene_crs, result.grid.crs) for ring in zone.rings])
+        (zone.name, [geodesy.reproject(ring, result.zone_crs(), result.grid.crs) for ring in zone.rings])
         for zone in as_zone_list(zones)
     ]
     chart = result.chart()

@@ -7,12 +7,12 @@ in the order of their lanes, not by distance, because an any-hit query can stop 
 Kernels cast many indices to `np.uint64`. That spares the test which Numba makes for negative indices.
 """
 
-import threading
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.threads import per_thread
 from umbracast.raycast.alpha_test import AlphaTables, is_opaque_at
 from umbracast.raycast.beam import Beam, intersect_children
 from umbracast.raycast.bvh import Bvh
@@ -83,25 +83,21 @@ class Scratch(NamedTuple):
     entry_distances: Floats
 
 
-_thread_state = threading.local()
-
-
+@per_thread
 def thread_scratch() -> Scratch:
     """Returns the calling thread's working memory, which is allocated on first use."""
-    if not hasattr(_thread_state, "scratch"):
-        _thread_state.scratch = Scratch(
-            stack=np.zeros(_MAX_DEPTH, np.int64),
-            planes=aligned_rows(PLANE_ROWS),
-            points=aligned_rows(3 * WIDTH),
-            normals=aligned_rows(3 * WIDTH),
-            group_boxes=aligned_rows(BOX_HALF_SIZE + 3),
-            visible_masks=np.zeros(WIDTH, np.int64),
-            counts=aligned_rows(WIDTH),
-            rays=aligned_rows(RAY_T_MAX + 1),
-            hit_slots=np.zeros(WIDTH, np.int64),
-            entry_distances=aligned_rows(_MAX_DEPTH),
-        )
-    return cast(Scratch, _thread_state.scratch)
+    return Scratch(
+        stack=np.zeros(_MAX_DEPTH, np.int64),
+        planes=aligned_rows(PLANE_ROWS),
+        points=aligned_rows(3 * WIDTH),
+        normals=aligned_rows(3 * WIDTH),
+        group_boxes=aligned_rows(BOX_HALF_SIZE + 3),
+        visible_masks=np.zeros(WIDTH, np.int64),
+        counts=aligned_rows(WIDTH),
+        rays=aligned_rows(RAY_T_MAX + 1),
+        hit_slots=np.zeros(WIDTH, np.int64),
+        entry_distances=aligned_rows(_MAX_DEPTH),
+    )
 
 
 @inlined

@@ -34,6 +34,8 @@ _SOLID = -1
 #: Triangulating a cell takes about as long as this many single rays lose by marching, and 280 bytes.
 _RAYS_PER_MESHED_CELL = 100
 _MAX_MESHED_CELLS = 2_000_000
+#: Rise over run. A point that is raised off a steeper triangle stays so close that it sees through it.
+_MAX_MESHED_GRADIENT = 2.5
 
 
 class ShadowPass(NamedTuple):
@@ -69,8 +71,11 @@ class Obstructions:
         Rays from the raster's own cells are marched 256 at a time, but those from other points one by one,
         which is several times slower than tracing a tile of them through a BVH.
         """
-        cell_count = self.scene.terrain.heights.size if self.scene.terrain else 0
-        if not self._trees and cell_count <= min(ray_count / _RAYS_PER_MESHED_CELL, _MAX_MESHED_CELLS):
+        terrain = self.scene.terrain
+        if self._trees or not (terrain and self.raster):
+            return
+        is_small = terrain.heights.size <= min(ray_count / _RAYS_PER_MESHED_CELL, _MAX_MESHED_CELLS)
+        if is_small and self.raster.steepest_gradient() <= _MAX_MESHED_GRADIENT:
             self.raster = None
 
     @property

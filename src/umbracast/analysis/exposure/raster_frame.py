@@ -43,6 +43,12 @@ class RasterFrame:
         drop = self._drop(corners[:, :1], corners[:, 1]).max()
         return 4 * float(EPSILON) * float(np.abs(self._terrain.bounds[:, 2]).max() + drop + 1)
 
+    def steepest_gradient(self) -> float:
+        """An upper bound on the rise over run of the surface's triangles."""
+        surface, spacings = self._terrain.surface, np.linalg.norm(self._metres_from_cells, axis=0)
+        rises = [np.fmax.reduce(np.abs(np.diff(surface, axis=axis)), None, initial=0) for axis in (0, 1)]
+        return float(np.hypot(*(rises / spacings)))
+
     def to_terrain_crs(self, positions: Floats) -> Floats:
         """Return the x and y (N, 2), in the terrain's CRS, of positions in the scene's."""
         middle_x = self._terrain.bounds[:, 0].mean()

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from umbracast.analysis.exposure.light_source import LightSource
 from umbracast.analysis.exposure.obstructions import Obstructions, ShadowPass
 from umbracast.analysis.exposure.slopes import cell_normals
-from umbracast.analysis.line_of_sight import validate_points_and_normals
+from umbracast.analysis.line_of_sight import closest_hits_enu, validate_points_and_normals
 from umbracast.analysis.terrain_cells import TerrainCells
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
@@ -18,8 +18,8 @@ from umbracast.geo import geodesy
 from umbracast.geo.enu import EnuFrame
 from umbracast.placement import clamping
 from umbracast.placement.walls import Walls, snap_to_terrain
-from umbracast.raycast.directional.query import ShadowCasters, run_jobs, weighted_sums
-from umbracast.raycast.directional.tiles import CellBlock, CellTiling, PointTiling
+from umbracast.raycast.directional.query import Batch, ShadowCasters, run_jobs, weighted_sums
+from umbracast.raycast.directional.tiles import CellBlock, CellTiling, PointTiling, Tiles
 from umbracast.raycast.directional.weighted_directions import WeightedDirections
 from umbracast.raycast.field_of_view import pack_directions
 from umbracast.raycast.parallel.dask_cluster import Cluster
@@ -30,6 +30,10 @@ from umbracast.scene.scene import Scene
 #: A point is raised by this many tolerances. A surface does not shade a point that lies on it, so a slope
 #: that faces away from the sun would otherwise be lit.
 CLEARANCE = 3
+#: A probe stands this many tolerances off its surface, which is more than the test for enclosure raises it.
+_PROBE_CLEARANCE = 25
+#: A unit normal whose z is below this belongs to an underside.
+_UNDERSIDE_Z = -0.05
 #: A raster with more cells than this has results in float32.
 _MAX_FLOAT64_CELLS = 1 << 24
 #: Directions about 2° apart that cover the sky, in a golden-angle spiral. A small window spans several.
@@ -56,9 +60,8 @@ class PointReceivers:
             rows, moved = walls.snap(enu.to_enu(positions), enu_normals, np.arange(len(positions)))
             positions[rows] = enu.to_crs(moved)
         # Raising a point that faces down would put it back into its surface.
-        positions[:, 2] += (
-            CLEARANCE * obstructions.tolerance * (1 if normals is None else normals[:, 2] > -1e-6)
-        )
+        is_raised = 1 if normals is None else normals[:, 2] > -1e-6
+        positions[:, 2] += CLEARANCE * obstructions.tolerance * is_raised
         return cls(obstructions, positions, normals)
 
     def sums(self, source: LightSource, cluster: Cluster | None) -> Floats:
@@ -70,23 +73,43 @@ class PointReceivers:
                 each.fractions, shares_azimuths=bool(each.casters.fields), is_level=normals is None
             )
             weighted_sums(each.casters, self._tiling(each, normals), light, cluster, totals)
+            if normals is None or light.mirrored_weights is None:
+                continue
+            if len(rows := np.flatnonzero(normals[:, 2] < _UNDERSIDE_Z)):
+                totals[:, rows] += self._further_reflection(each, light, rows, normals[rows], cluster)
         return totals
+
+    def _further_reflection(
+        self,
+        shadow_pass: ShadowPass,
+        light: WeightedDirections,
+        rows: Integers,
+        normals: Floats,
+        cluster: Cluster | None,
+    ) -> Floats:
+        """Return the reflected light (B, N) that the mirrored sky misses on some points that face down.
+
+        A solid hides that sky from its own underside, so the sky is taken from the surface below instead.
+        """
+        reflected = light._replace(weights=np.zeros_like(light.weights))
+
+        def sums_at(positions: Floats, facing: Floats) -> Floats:
+            tiling = PointReceivers(self.obstructions, positions, None)._tiling(shadow_pass, facing)
+            return weighted_sums(shadow_pass.casters, tiling, reflected, cluster)
+
+        below = _surface_below(self.obstructions, self.positions[rows])
+        from_below = sums_at(below, np.broadcast_to(-_UP, normals.shape)) * (1 - normals[:, 2]) / 2
+        return np.maximum(from_below - sums_at(self.positions[rows], normals), 0)
 
     def transmittance(self, directions: Floats) -> Floats:
         """Return the fraction (M,) of light that reaches the only point from each ENU direction (M, 3)."""
-        fractions, light = (
-            np.zeros(len(directions)),
-            WeightedDirections(directions, np.ones((len(directions), 1))),
-        )
+        fractions = np.zeros(len(directions))
+        light = WeightedDirections(directions, np.ones((len(directions), 1)))
         for each in self.obstructions.passes(None):
             tiling = self._tiling(each, self._enu_normals(uses_cosine=False))
-            jobs = run_jobs(
-                each.casters, tiling, light, lambda _, __, masks: masks[0, :, 0], None, keeps_order=True
-            )
-            for job in jobs:
-                fractions[job.batch.indices] += job.reduction * (
-                    1 if each.fractions is None else each.fractions
-                )
+            share = 1 if each.fractions is None else each.fractions
+            for job in run_jobs(each.casters, tiling, light, _first_points_bits, None, keeps_order=True):
+                fractions[job.batch.indices] += share * job.reduction
         return fractions
 
     def with_solid_trees(self) -> tuple[ShadowCasters, PointTiling | None]:
@@ -115,7 +138,7 @@ class PointReceivers:
         if self.normals is not None:
             has_normal = self.normals[rows].any(1)
             directions = vecmath.normalize(enu.vectors_to_enu(self.normals[rows][has_normal]))
-            points[has_normal] += CLEARANCE * self.obstructions.tolerance * directions
+            points[has_normal] += _PROBE_CLEARANCE * self.obstructions.tolerance * directions
         return enu.to_crs(points)
 
     def _enu_normals(self, *, uses_cosine: bool) -> Floats | None:
@@ -128,6 +151,25 @@ class PointReceivers:
         if not normals[:, :2].any() and (normals[:, 2] >= 0).all():
             return None
         return vecmath.normalize(np.where(normals.any(1, keepdims=True), normals, _UP))
+
+
+def _first_points_bits(_: Tiles, __: Batch, masks: Integers) -> Integers:
+    return masks[0, :, 0]
+
+
+def _surface_below(obstructions: Obstructions, positions: Floats) -> Floats:
+    """Return positions just clear of the first surface under each (N, 3), or else a metre under the scene."""
+    scene, enu = obstructions.scene, obstructions.enu
+    z = np.full(len(positions), np.nan)
+    if scene.meshes:
+        z = closest_hits_enu(enu, enu.to_enu(positions), -_UP, np.inf, for_light=True, terrain=False).points[
+            :, 2
+        ]
+    if scene.terrain:
+        xy = geodesy.reproject(positions[:, :2], scene.crs, scene.terrain_crs)
+        z = np.fmax(z, scene.terrain.heights_at(xy, top=True, canopy=False))
+    z = np.where(np.isnan(z), scene.bounds[0, 2] - 1, z + CLEARANCE * obstructions.tolerance)
+    return np.column_stack([positions[:, :2], np.minimum(z, positions[:, 2])])
 
 
 def cell_sums(

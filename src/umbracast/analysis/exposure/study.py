@@ -171,7 +171,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
         return self._result_types[1](
             **self._fields(before, after),
             grid=grid,
-            scene_crs=self.scene.crs,
+            _scene_crs=self.scene.crs,
             target_height=target_height,
             assumptions=self._assumptions(comparison, notes, top=top),
         )
@@ -268,7 +268,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
         )
 
     def values_at(self, points: ArrayLike, normals: ArrayLike | None = None) -> Floats:
-        """Return only the `values` (N,) that `at_points` would for these arguments, which is quicker."""
+        """Return only the `values` (N,) that `at_points` would for `points` and `normals`."""
         positions, normals, _ = place_points(self.scene, points, normals)
         receivers, _, _ = self._comparison().given_receivers(positions, normals, on_ground=False)
         with connect(self._scheduler) as cluster:
@@ -277,10 +277,10 @@ class Study(Generic[Points, Map, Faces, Zones]):
     def describe(self) -> str:
         """Return lines of text that give the main settings, and the value on open, level ground."""
         quantity = self._source.quantity
-        return f"{'; '.join(self._main_settings())}\nIn the open: {quantity.format(quantity.open_value)}"
+        return "\n".join([*self._main_settings(), f"In the open: {quantity.format(quantity.open_value)}"])
 
     def _main_settings(self) -> list[str]:
-        return list(self._source.assumptions().values())
+        return [f"{name.capitalize()}: {text}" for name, text in self._source.assumptions().items()]
 
     def _comparison(self) -> Comparison:
         return Comparison(self.scene, self._proposal, self._trees, self._source)

@@ -86,6 +86,8 @@ class StudyPoints(StudyResult):
         The points' names, if they were given any.
     crs : str or None
         The scene's CRS.
+    quantity : Quantity
+        The values' name and unit.
     assumptions : dict of str to str
         The settings and defaults that the values rest on. Every saved file records them.
     """

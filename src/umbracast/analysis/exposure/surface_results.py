@@ -112,9 +112,16 @@ class StudyMap(StudySurface, GridResult):
         The cells' positions and heights.
     target_height : float
         The height above the surface at which the values were found, in metres.
+    quantity : Quantity
+        The values' name and unit.
     assumptions : dict of str to str
         The settings and defaults that the values rest on. Every saved file records them.
     """
+
+    _scene_crs: str | None
+
+    def zone_crs(self) -> str | None:
+        return self._scene_crs
 
     def _integrate(self, values: Any) -> float:
         return float(values.sum(1, dtype=float) @ self.grid.cell_areas())
@@ -158,6 +165,8 @@ class StudyFaces(StudySurface, FaceResult):
         A small step off that side, in the scene's coordinates, where each sample is drawn.
     crs : str or None
         The scene's CRS.
+    quantity : Quantity
+        The values' name and unit.
     assumptions : dict of str to str
         The settings and defaults that the values rest on. Every saved file records them.
     """

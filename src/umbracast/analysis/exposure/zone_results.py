@@ -32,6 +32,8 @@ class StudyZones(StudyResult):
         The same three with the proposal, if there is one. The ground that it covers is left out.
     parts, parts_after : dict of str to ndarray
         Parts of the means by name, such as an irradiation's "beam" or "june".
+    quantity : Quantity
+        The values' name and unit.
     assumptions : dict of str to str
         The settings and defaults that the values rest on. Every saved file records them.
     """

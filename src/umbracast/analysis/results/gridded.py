@@ -50,8 +50,6 @@ class GridResult(SurfaceResult):
 
     grid: Grid
     target_height: float = 0
-    #: The CRS of zones to outline, if it is not the grid's.
-    scene_crs: str | None = None
 
     @abstractmethod
     def chart(self) -> Chart:
@@ -60,6 +58,10 @@ class GridResult(SurfaceResult):
     def tags(self) -> dict[str, object]:
         """Return the metadata that a GeoTIFF needs to explain its bands, apart from the assumptions."""
         return {}
+
+    def zone_crs(self) -> str | None:
+        """Return the CRS of the zones that a map outlines, which is the scene's."""
+        return self.grid.crs
 
     def polygons(self) -> list[Feature]:
         """Return the rings and the properties of each polygon of a GeoJSON file; by default none."""

@@ -39,17 +39,43 @@ class SunResult(StudyResult):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SunMap(SunResult, StudyMap):
-    """A `StudyMap` of hours of direct sun, as `SunStudy.on_grid` returns it, with `hours` and `path`."""
+    """Hours of direct sun, as `SunStudy.on_grid` returns them.
+
+    Attributes
+    ----------
+    values, after, grid, target_height, parts, parts_after, quantity, assumptions
+        As in `StudyMap`. The `values` are also called `hours`, and have no parts.
+    path : SunPath
+        The site, the period and the sun's positions.
+    """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SunFaces(SunResult, StudyFaces):
-    """`StudyFaces` of hours of direct sun, as `SunStudy.on_faces` returns them, with `hours` and `path`."""
+    """Hours of direct sun, as `SunStudy.on_faces` returns them.
+
+    Attributes
+    ----------
+    values, after, samples, offsets, crs, parts, parts_after, quantity, assumptions
+        As in `StudyFaces`. The `values` are also called `hours`, and have no parts.
+    path : SunPath
+        The site, the period and the sun's positions.
+    """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SunZones(SunResult, StudyZones):
-    """`StudyZones` of hours of direct sun, as `SunStudy.in_zones` returns them, with `hours` and `path`."""
+    """Hours of direct sun, as `SunStudy.in_zones` returns them.
+
+    Attributes
+    ----------
+    zones, at_least, values, area, share, after, area_after, share_after
+        As in `StudyZones`. The `values` are also called `hours`.
+    parts, parts_after, quantity, assumptions
+        As in `StudyZones`. Hours have no parts.
+    path : SunPath
+        The site, the period and the sun's positions.
+    """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,20 +87,10 @@ class SunPoints(SunResult, StudyPoints):
 
     Attributes
     ----------
-    hours : ndarray of float, shape (N,)
-        The total over the period, in the scene as it stands.
-    after : ndarray of float, shape (N,), or None
-        The same with the proposal, if there is one. A point inside the proposal has 0.
-    points : ndarray, shape (N, 3)
-        The points, in the scene's coordinates.
-    names : sequence of str, or None
-        The points' names, if they were given any.
-    crs : str or None
-        The scene's CRS.
+    values, after, points, names, crs, parts, parts_after, quantity, assumptions
+        As in `StudyPoints`. The `values` are also called `hours`, and have no parts.
     path : SunPath
         The site, the period and the sun's positions.
-    assumptions : dict of str to str
-        The settings and defaults that the hours rest on. Every saved file records them.
     """
 
     _find_runs: RunFinder

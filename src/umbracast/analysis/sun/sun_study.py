@@ -138,8 +138,8 @@ class SunStudy(Study[SunPoints, SunMap, SunFaces, SunZones]):
 
     def _main_settings(self) -> list[str]:
         notes = self._source.assumptions()
-        names = "period", "site", "time_zone", "window", "sampling", "weather"
-        return [notes[name] for name in names if name in notes]
+        line = "; ".join(notes[name] for name in ("period", "site", "time_zone", "window", "sampling"))
+        return [line, f"Weather: {notes['weather']}"] if "weather" in notes else [line]
 
     def _fields(self, before: Any, after: Any) -> dict[str, Any]:
         return super()._fields(before, after) | {"path": self.path}

@@ -14,12 +14,12 @@ axis, and a horizon is a slope in metres for each unit of t.
 """
 
 import math
-import threading
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.threads import per_thread
 from umbracast.raycast.directional.height_field import (
     LEVEL_SHIFT,
     MAX_LEVELS,
@@ -29,6 +29,7 @@ from umbracast.raycast.directional.height_field import (
 )
 from umbracast.raycast.jit import inlined
 from umbracast.raycast.simd import (
+    ALL_LANES,
     WIDTH,
     Mask,
     aligned_rows,
@@ -72,20 +73,16 @@ class MarchScratch(NamedTuple):
     factors: Floats
 
 
-_thread_state = threading.local()
-
-
+@per_thread
 def march_scratch() -> MarchScratch:
     """Returns the calling thread's working memory, which is allocated on first use."""
-    if not hasattr(_thread_state, "scratch"):
-        _thread_state.scratch = MarchScratch(
-            heights=aligned_rows(WIDTH),
-            horizons=aligned_rows(WIDTH),
-            rows_at_level=np.zeros(MAX_LEVELS + 1, np.int64),
-            indices=np.zeros((_MAX_CROSSINGS, 2), np.int64),
-            factors=np.zeros((_MAX_CROSSINGS, 2), np.float32),
-        )
-    return cast(MarchScratch, _thread_state.scratch)
+    return MarchScratch(
+        heights=aligned_rows(WIDTH),
+        horizons=aligned_rows(WIDTH),
+        rows_at_level=np.zeros(MAX_LEVELS + 1, np.int64),
+        indices=np.zeros((_MAX_CROSSINGS, 2), np.int64),
+        factors=np.zeros((_MAX_CROSSINGS, 2), np.float32),
+    )
 
 
 @inlined
@@ -185,19 +182,37 @@ def _cross_surface(
     count = _list_edges(ray[0], ray[2], pitch, ray[1], ray[3], 1, start, end, scratch, 0)
     count = _list_edges(ray[1], ray[3], 1, ray[0], ray[2], pitch, start, end, scratch, count)
     finished = 0
-    while rows:
+    while rows:  # Two rows share each pass over the crossings. An odd one out is paired with itself.
         row = count_trailing_zeros(rows)
         rows &= rows - 1
+        other = count_trailing_zeros(rows) if rows else row
+        rows &= rows - 1
         heights, horizons = load(scratch.heights, row), load(scratch.horizons, row)
+        other_heights, other_horizons = load(scratch.heights, other), load(scratch.horizons, other)
         for index in range(np.uint64(count)):
-            first = load_flat(field.heights, scratch.indices[index, 0] + row * pitch)
-            second = load_flat(field.heights, scratch.indices[index, 1] + row * pitch)
-            rises = fma(second - first, scratch.factors[index, 0], first - heights)
-            horizons = maximum(rises * scratch.factors[index, 1], horizons)  # In this order, NaN is ignored.
-        is_finished = horizons > ceiling
-        store(scratch.horizons, row, select(is_finished, FINISHED, horizons))
-        finished |= (is_finished == (1 << WIDTH) - 1) << row
+            # With the arguments in this order, NaN is ignored.
+            horizons = maximum(_slopes_to(field, row * pitch, heights, scratch, index), horizons)
+            other_horizons = maximum(
+                _slopes_to(field, other * pitch, other_heights, scratch, index), other_horizons
+            )
+        finished |= _store_horizons(scratch, row, horizons, horizons > ceiling)
+        finished |= _store_horizons(scratch, other, other_horizons, other_horizons > ceiling)
     return finished
+
+
+@inlined
+def _slopes_to(field: HeightField, offset: int, heights: Any, scratch: MarchScratch, crossing: Any) -> Any:
+    """The slopes from a row of rays, `offset` cells after the block's first, to where they cross an edge."""
+    first = load_flat(field.heights, scratch.indices[crossing, 0] + offset)
+    second = load_flat(field.heights, scratch.indices[crossing, 1] + offset)
+    return fma(second - first, scratch.factors[crossing, 0], first - heights) * scratch.factors[crossing, 1]
+
+
+@inlined
+def _store_horizons(scratch: MarchScratch, row: int, horizons: Any, is_finished: Mask) -> Mask:
+    """Stores a row's horizons, and returns that row's bit if all of its rays are finished."""
+    store(scratch.horizons, row, select(is_finished, FINISHED, horizons))
+    return (is_finished == ALL_LANES) << row
 
 
 @inlined
@@ -255,8 +270,7 @@ def _cross_boxes(
             enters_under_top = tops > fma(slopes, scratch.factors[index, 0], heights)
             leaves_over_bottom = fma(slopes, scratch.factors[index, 1], heights) > bottoms
             is_finished |= enters_under_top & leaves_over_bottom
-        store(scratch.horizons, row, select(is_finished, FINISHED, slopes))
-        finished |= (is_finished == (1 << WIDTH) - 1) << row
+        finished |= _store_horizons(scratch, row, slopes, is_finished)
     return finished
 
 
