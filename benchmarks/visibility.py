@@ -41,9 +41,9 @@ def embree_row(name, scene, caster, viewpoints, points, **options):
     )
 
 
-def query_rows(name, vertices, faces, rng, *, all_rows):
+def query_rows(name, vertices, faces, rng, *, all_rows, ground_level=None):
     """The rows for one mesh. Without `all_rows`, only the two with twelve viewpoints are run."""
-    scene, caster = uc.Scene([uc.Mesh(vertices, faces)]), embree(vertices, faces)
+    scene, caster = uc.Scene([uc.Mesh(vertices, faces)], ground_level=ground_level), embree(vertices, faces)
     width = np.ptp(scene.bounds[:, 0])
     points = uc.grid(scene, width / 1000).points(width / 10_000)
     suns = [uc.DirectionalLight.from_angles(*angles) for angles in rng.uniform((70, 4), (290, 65), (720, 2))]
@@ -97,7 +97,9 @@ def rows():
     rng, town, mixed = np.random.default_rng(5), scenes.town()[0], scenes.mixed_triangle_sizes()[0]
     yield from query_rows("Town", town.vertices, town.faces, rng, all_rows=True)
     yield from query_rows("Hills, 500k triangles", *scenes.hills(501), rng, all_rows=True)
-    yield from query_rows("Huge triangles among tiny ones", mixed.vertices, mixed.faces, rng, all_rows=False)
+    yield from query_rows(
+        "Huge triangles among tiny ones", mixed.vertices, mixed.faces, rng, all_rows=False, ground_level=0
+    )
     hills = scenes.hills(708)
     ours, peer = bvh_build_job(*hills), lambda: embree(*hills).test_occlusions(np.ones((1, 6), "f4"))
     yield row(
