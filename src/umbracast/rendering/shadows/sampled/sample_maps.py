@@ -18,7 +18,7 @@ from umbracast.scene.lights import Light
 MIN_MAPS = 16
 #: The triangles that the sky's maps may hold in all, on a software driver and on a GPU. The lights get as
 #: many.
-_SOFTWARE_TRIANGLE_BUDGET = 30_000_000
+_SOFTWARE_TRIANGLE_BUDGET = 21_000_000
 _HARDWARE_TRIANGLE_BUDGET = 2_000_000_000
 #: A face of a map costs as much as this many triangles, even if it is empty.
 _TRIANGLES_PER_FACE = 40_000
