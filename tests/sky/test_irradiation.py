@@ -186,3 +186,20 @@ def test_the_back_of_a_thick_panel_gets_the_light_that_the_ground_reflects():
     yearly = pvlib.iotools.read_tmy3(weather_files.GREENSBORO)[0].ghi.sum() / 1000
     assert back.values == pytest.approx(0.3 * yearly, rel=0.005)
     assert back.parts["reflected"] == pytest.approx(back.values)
+
+
+def test_each_month_on_a_wall_is_what_pvlib_gives_for_that_month():
+    study = uc.IrradiationStudy(uc.Scene([uc.plane(1)]), weather_files.GREENSBORO, albedo=0, by_month=True)
+    wall = study.at_points([(0, 0, 1)], normals=SOUTH)
+    hours, place = pvlib.iotools.read_tmy3(weather_files.GREENSBORO, coerce_year=2027)
+    hours.index -= pd.Timedelta(minutes=30)
+    sun = pvlib.solarposition.get_solarposition(hours.index, place["latitude"], place["longitude"])
+    angles, extra = (
+        (90, 180, sun.apparent_zenith, sun.azimuth),
+        pvlib.irradiance.get_extra_radiation(hours.index),
+    )
+    light = pvlib.irradiance.get_total_irradiance(
+        *angles, hours.dni, hours.ghi, hours.dhi, dni_extra=extra, albedo=0, model="perez"
+    ).poa_global
+    for month, name in (6, "june"), (12, "december"):
+        assert wall.parts[name] == pytest.approx(light[hours.index.month == month].sum() / 1000, rel=0.012)

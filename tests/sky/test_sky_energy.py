@@ -77,7 +77,8 @@ def test_level_ground_gets_exactly_the_diffuse_light(weather, shares_azimuths):
     assert total == pytest.approx(weather.ghi.sum() / 1000, rel=0.003)
     assert received(light, -UP)[0] == pytest.approx(0.2 * weather.ghi.sum() / 1000)
     assert light.weights.min() >= 0
-    assert len(light.directions) <= 3600
+    whole_year = SkyEnergy(weather.site, weather).weighted_directions(shares_azimuths=shares_azimuths)
+    assert len(whole_year.directions) <= 3600
     if shares_azimuths:
         assert len(np.unique(np.arctan2(*light.directions.T[:2]).round(9))) == 360
 

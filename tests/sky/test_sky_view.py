@@ -159,3 +159,15 @@ def test_a_cluster_gives_identical_results():
             for first, second in zip(here, there, strict=True):
                 for name, band in first.bands.items():
                     np.testing.assert_array_equal(band, second.bands[name])
+
+
+@pytest.mark.parametrize(("crs", "east", "north"), [("EPSG:32632", 500_000, 5_700_000), (None, 0, 0)])
+def test_a_height_that_is_given_for_an_elevation_is_refused(crs, east, north):
+    scene = uc.Scene([uc.box((10, 10, 6), translation=(east, north, 297))], crs=crs)
+    with pytest.raises(uc.InputError, match=r"292\.4 m under the scene"):
+        uc.sky_view(scene, [(east, north - 5, 1.6)], normals=(0, -1, 0))
+
+
+def test_a_threshold_in_percent_is_refused():
+    with pytest.raises(uc.InputError, match="at_least"):
+        uc.SkyStudy(uc.Scene([uc.plane(10)])).in_zones(uc.Zone([(0, 0), (1, 0), (1, 1)]), 27)

@@ -19,6 +19,7 @@ _RENAMED_KEYWORDS = {
     "hfov": ("--fov",),
     "day": ("--date",),
     "period": ("--date",),
+    "point": ("--dome",),
     "density": ("--require",),
     "radius": ("--light-size",),
     "angular_diameter": ("--light-size",),

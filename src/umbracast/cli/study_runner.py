@@ -28,6 +28,7 @@ from umbracast.raycast.parallel.dask_cluster import connect
 
 #: Takes the scene and a --date or None, and as keywords `proposed`, `trees`, `scheduler` and any `weather`.
 StudyMaker = Callable[..., Any]
+_MAX_PRINTED_COLUMNS = 8
 
 
 class _Period(NamedTuple):
@@ -136,7 +137,14 @@ class StudyRunner:
             )
         result = self._measure(study, targets)
         quantity = result.quantity
-        show = functools.partial(print_table, unit=quantity.unit, decimals=quantity.decimals)
+
+        def show(columns: dict[str, Any]) -> None:
+            if len(columns) > _MAX_PRINTED_COLUMNS:  # The parts are left to the files.
+                columns = {
+                    name: each for name, each in columns.items() if not result.parts.keys() & name.split("_")
+                }
+            print_table(columns, unit=quantity.unit, decimals=quantity.decimals)
+
         if trees := result.assumptions.get("trees"):
             typer.echo(f"Trees: {trees}")
         if targets:
@@ -145,7 +153,8 @@ class StudyRunner:
             typer.echo(result.summary())
         if in_zones:
             if in_zones.at_least is not None:
-                typer.echo(f"Shares are of open ground with at least {in_zones.assumptions['at_least']}:")
+                surface = "the top surface" if options.on == Surface.TOP else "open ground"
+                typer.echo(f"Shares are of {surface} with at least {in_zones.assumptions['at_least']}:")
             show(in_zones.columns())
         is_map = isinstance(result, uc.StudyMap)
         files.save_each(

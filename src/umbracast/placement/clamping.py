@@ -16,6 +16,9 @@ from umbracast.scene.scene import Scene
 
 #: Metres. A position is a mistake if it lies this far beyond the scene, and ten times the scene's size.
 _MAX_DISTANCE = 20_000.0
+#: Metres. A position is a mistake if it lies this far under a georeferenced scene, or under a plain one.
+_MAX_DEPTH_ON_MAP = 3.0
+_MAX_DEPTH_IN_MODEL = 30.0
 
 
 def surface_heights(scene: Scene, xy: Floats, *, top: bool = False) -> Floats:
@@ -96,6 +99,26 @@ def check_near_scene(scene: Scene, positions: Floats, what: str) -> None:
         x, y = positions[offsets.max(1).argmax(), :2]
         raise InputError(
             f"the {what} at ({x:.12g}, {y:.12g}) is far from the scene. {describe_extent(scene)}"
+        )
+
+
+def check_not_under_scene(scene: Scene, positions: Floats) -> None:
+    """Raises an InputError for positions (N, 3) whose z must be a height above the ground, not an elevation.
+
+    Light would reach them from under the scene's edge. A plain scene may be just a canopy over the points,
+    so there they must be much further down. A terrain is solid, and gives such a point no light.
+    """
+    if scene.terrain or not (len(positions) and scene.triangle_count):
+        return
+    low, high = scene.bounds
+    bottom = low[2] if scene.ground_level is None else min(low[2], scene.ground_level)
+    max_depth = _MAX_DEPTH_ON_MAP if scene.crs else max(_MAX_DEPTH_IN_MODEL, *(high - low))
+    x, y, z = positions[positions[:, 2].argmin()]
+    if z < bottom - max_depth:
+        raise InputError(
+            f"the point at ({x:.12g}, {y:.12g}, {z:g}) is {bottom - z:,.1f} m under the scene, whose lowest "
+            f"point is at z = {bottom:,.1f}. Give an elevation for z, or leave z out for a point on the "
+            "ground. A table's `height` column and --target-height count from the ground"
         )
 
 

@@ -221,16 +221,18 @@ def cell_sums(
 
 
 def place_points(
-    scene: Scene, points: ArrayLike, normals: ArrayLike | None
+    scene: Scene, points: ArrayLike, normals: ArrayLike | None, keyword: str = "points"
 ) -> tuple[Floats, Floats | None, bool]:
     """Return validated points and normals, and whether they were given as (x, y) and so put on the ground."""
-    with about("points"):
+    with about(keyword):
         given = validate.numeric(points)
         if on_ground := given.shape[-1:] == (2,):
             xy = validate.floats()(given).reshape(-1, 2)
             points = np.c_[xy, clamping.require_heights(scene, xy, "point")]
     positions, normals = validate_points_and_normals(points, normals)
     clamping.check_near_scene(scene, positions, "point")
+    if not on_ground:
+        clamping.check_not_under_scene(scene, positions)
     return positions, normals, on_ground
 
 

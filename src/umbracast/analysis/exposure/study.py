@@ -1,9 +1,10 @@
 """The study that sun hours, sky view and irradiation share: where to ask, and before and after."""
 
 import importlib.metadata
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +40,6 @@ Zones = TypeVar("Zones", bound=StudyZones)
 
 #: The most meshes, models and terrains that the assumptions name.
 _MAX_NAMES = 4
-_NO_OPEN_GROUND = 'there is no open ground to study; try other `bounds=`, or `on="top"`'
 
 
 class Study(Generic[Points, Map, Faces, Zones]):
@@ -48,6 +48,9 @@ class Study(Generic[Points, Map, Faces, Zones]):
     Its methods give a study's values at points, on a grid, on faces or in zones. With a proposal, each
     result holds the values before and after it is built. A subclass provides the light.
     """
+
+    #: The most that any point can get, if there is such a limit.
+    _MAX_VALUE: ClassVar[float] = math.inf
 
     _source: LightSource
     _result_types: tuple[type[Points], type[Map], type[Faces], type[Zones]]
@@ -150,7 +153,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
         if sampling.keeps_terrain_grid(self.after or self.scene, resolution, bounds):
             terrain_cells = TerrainCells(self.scene, top=top, bounds=bounds)
             if terrain_cells.is_empty:
-                raise InputError(_NO_OPEN_GROUND)
+                raise self._no_open_ground()
             grid = terrain_cells.grid
             with connect(self._scheduler) as cluster:
                 before, after = comparison.on_cells(terrain_cells, height, cluster)
@@ -160,7 +163,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
             grid, enclosed = sampling.grid_with_enclosure(self.scene, resolution, on=on, bounds=bounds)
             cells = np.isfinite(grid.heights) & ~enclosed
             if not cells.any():
-                raise InputError(_NO_OPEN_GROUND)
+                raise self._no_open_ground()
             with connect(self._scheduler) as cluster:
                 sums, sums_after = comparison.above_surface(grid.points(0, cells), height, cluster, top=top)
             before = [scatter_to_grid(band, cells) for band in sums]
@@ -246,7 +249,11 @@ class Study(Generic[Points, Map, Faces, Zones]):
             Each zone's open area, its mean and that fraction. A sun study returns `SunZones`.
         """
         with about("at_least"):
-            threshold = self._default_threshold() if at_least is None else validate.number(0)(at_least)
+            threshold = (
+                self._default_threshold()
+                if at_least is None
+                else validate.number(0, self._MAX_VALUE)(at_least)
+            )
         top, height, comparison = sampling.is_top(on), _as_height(target_height), self._comparison()
         samples = zonal.sample_zones(self.scene, zones, top=top)
         with connect(self._scheduler) as cluster:
@@ -277,7 +284,8 @@ class Study(Generic[Points, Map, Faces, Zones]):
     def describe(self) -> str:
         """Return lines of text that give the main settings, and the value on open, level ground."""
         quantity = self._source.quantity
-        return "\n".join([*self._main_settings(), f"In the open: {quantity.format(quantity.open_value)}"])
+        place = "On open, level ground" if self._source.uses_cosine else "In the open"
+        return "\n".join([*self._main_settings(), f"{place}: {quantity.format(quantity.open_value)}"])
 
     def _main_settings(self) -> list[str]:
         return [f"{name.capitalize()}: {text}" for name, text in self._source.assumptions().items()]
@@ -312,6 +320,10 @@ class Study(Generic[Points, Map, Faces, Zones]):
         if self._proposal and clamping.has_assumed_ground(self.scene):
             return vecmath.bounding_box(np.r_[area, self._proposal.shadow_area(suns)])
         return area
+
+    def _no_open_ground(self) -> InputError:
+        advice = f'try other `bounds=`, or `on="top"`. {clamping.describe_extent(self.scene)}'
+        return InputError(f"there is no open ground to study; {advice}")
 
     def _describe_surface(self, top: bool, height: float) -> str:
         surface = "the top surface" if top else "the ground"

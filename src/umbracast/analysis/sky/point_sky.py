@@ -183,7 +183,7 @@ def _place_point(scene: Scene, point: ArrayLike) -> tuple[Floats, bool]:
         position = validate.floats()(point)
         if position.shape not in ((2,), (3,)):
             raise validate.expected("one point, as (x, y) or (x, y, z)", point)
-    positions, _, on_ground = place_points(scene, position[None], None)
+    positions, _, on_ground = place_points(scene, position[None], None, "point")
     return positions[0], on_ground
 
 

@@ -178,7 +178,9 @@ class SkyEnergy:
     ) -> tuple[Floats, Floats]:
         totals = energies.beam + energies.circumsolar
         is_lit = totals > 0
-        bins = bin_suns(self._suns[is_lit], totals[is_lit], shares_azimuths=shares_azimuths)
+        # A bin's direction suits all of its suns together, and not each month's alone.
+        groups = months[is_lit] if self.by_month else None
+        bins = bin_suns(self._suns[is_lit], totals[is_lit], shares_azimuths=shares_azimuths, groups=groups)
         cells, count = 12 * bins.indices + months[is_lit], len(bins.directions)
         beam, diffuse = (
             np.bincount(cells, part[is_lit] * bins.scales, 12 * count).reshape(count, 12).astype(float)

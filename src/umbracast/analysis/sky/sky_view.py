@@ -121,6 +121,7 @@ class SkyStudy(Study[StudyPoints, StudyMap, StudyFaces, StudyZones]):
         The scene as it stands.
     """
 
+    _MAX_VALUE = 1
     _result_types = StudyPoints, StudyMap, StudyFaces, StudyZones
 
     def __init__(

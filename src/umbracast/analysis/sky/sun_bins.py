@@ -16,6 +16,8 @@ _BIN_HEIGHT = 4
 #: Degrees of elevation above which the bins are twice, and four times, as wide. Azimuths converge there.
 _WIDENING_ELEVATIONS = (60, 75)
 _COLUMN_COUNT = 360
+#: A bin's key is made of its column, one of 3 tiers of width, and one of 32 rows.
+_KEY_COUNT = _COLUMN_COUNT * 3 * 32
 
 
 class SunBins(NamedTuple):
@@ -29,10 +31,13 @@ class SunBins(NamedTuple):
     scales: Floats
 
 
-def bin_suns(directions: Floats, weights: Floats, *, shares_azimuths: bool) -> SunBins:
+def bin_suns(
+    directions: Floats, weights: Floats, *, shares_azimuths: bool, groups: Integers | None = None
+) -> SunBins:
     """Merge suns (S, 3) that are up and have positive weights, each bin at its weighted mean direction.
 
     With `shares_azimuths`, each bin takes its column's azimuth instead, which is a whole degree and a half.
+    Suns in different `groups` (S,), such as months, are kept apart, however many bins that takes.
     """
     if len(directions) <= MAX_SUNS:
         return SunBins(directions, np.arange(len(directions)), np.ones(len(directions)))
@@ -48,14 +53,16 @@ def bin_suns(directions: Floats, weights: Floats, *, shares_azimuths: bool) -> S
     while True:
         rows = (elevations / height + stagger).astype(int)
         keys = (columns * 3 + tiers) * 32 + rows
+        if groups is not None:
+            keys += _KEY_COUNT * groups
         is_used = np.bincount(keys) > 0
-        if is_used.sum() <= MAX_SUNS:
+        if groups is not None or is_used.sum() <= MAX_SUNS:
             break
         height *= 1.1
     indices = (np.cumsum(is_used) - 1)[keys]
 
     means = vecmath.normalize(np.column_stack([np.bincount(indices, weights * part) for part in (x, y, z)]))
     if shares_azimuths:
-        azimuths = np.flatnonzero(is_used) // (3 * 32) + 0.5
+        azimuths = np.flatnonzero(is_used) % _KEY_COUNT // (3 * 32) + 0.5
         means = vecmath.direction_from_angles(azimuths, np.degrees(np.arcsin(means[:, 2])))
     return SunBins(means, indices, z / means[indices, 2])
