@@ -172,4 +172,6 @@ def _save_views(scene: "uc.Scene", cameras: list["uc.Camera"], paths: list[Path]
     with uc.Renderer() as renderer:
         make_folder(paths[0].parent)
         for camera, path in zip(cameras, paths, strict=True):
-            files.save(path, functools.partial(uc.save_image, renderer.render(scene, camera)))
+            # There may be dozens of large views, so they share the shadow maps of a moving picture.
+            picture = renderer.render(scene, camera, still=False)
+            files.save(path, functools.partial(uc.save_image, picture))
