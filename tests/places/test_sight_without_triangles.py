@@ -52,3 +52,10 @@ def test_meshes_ranges_and_the_horizon_all_count():
     observer.range = 1000
     seen = uc.viewshed(scene, observer, resolution=100)
     assert seen.values.count() == pytest.approx(np.pi * 100 / 2 + 20, rel=0.05)
+
+
+def test_a_point_with_a_normal_that_is_just_under_the_land_is_taken_on_it():
+    scene = uc.Scene([uc.Terrain(np.full((9, 9), 100.0), (1, 0, EAST, 0, -1, NORTH), crs="EPSG:32632")])
+    points = [(EAST + 4.2, NORTH - 4.3, 100 - depth) for depth in (0.03, 0.2)]
+    seen = uc.visible(scene, uc.DirectionalLight((1, 0, -1)), points, normals=(0, 0, 1))
+    assert seen.tolist() == [True, False]

@@ -18,7 +18,7 @@ from umbracast.errors import InputError, about
 from umbracast.geo.enu import EnuFrame
 from umbracast.geo.geodesy import CURVATURE_COEFFICIENT
 from umbracast.placement.occluders import occluder_bvh
-from umbracast.placement.walls import Walls
+from umbracast.placement.walls import Walls, snap_to_terrain
 from umbracast.raycast.parallel import thread_pool
 from umbracast.raycast.parallel.dask_cluster import Cluster, Scheduler, connect
 from umbracast.raycast.ray_caster import MAX_MASK_BITS, RayCaster
@@ -125,6 +125,9 @@ def count_visible(
     """
     positions, normals = validate_points_and_normals(points, normals)
     placed = place_viewpoints(scene, viewpoints)
+    is_marched = marches_terrain(scene, len(positions) * len(placed))
+    if is_marched and normals is not None:  # Such a terrain has no triangles for `Walls` to find.
+        positions = snap_to_terrain(scene, positions)
     enu = EnuFrame(scene, curvature)
     enu_points = enu.to_enu(positions)
     enu_viewpoints = [enu.viewpoint_to_enu(viewpoint) for viewpoint in placed]
@@ -133,12 +136,7 @@ def count_visible(
         counts = count_visible_enu(enu, enu_viewpoints, enu_points, enu_normals, cluster)
         if enu_normals is not None and placed:
             for_light = all(isinstance(viewpoint, Light) for viewpoint in placed)
-            walls = Walls(
-                scene,
-                enu,
-                for_light=for_light,
-                terrain=not marches_terrain(scene, counts.size * len(placed)),
-            )
+            walls = Walls(scene, enu, for_light=for_light, terrain=not is_marched)
             suspects = _may_be_buried(enu_viewpoints, enu_points, enu_normals, counts)
             rows, moved = walls.snap(enu_points, enu_normals, suspects)
             counts[rows] = count_visible_enu(enu, enu_viewpoints, moved, enu_normals[rows], cluster)
