@@ -1,6 +1,9 @@
 """What had to be assumed about a scene, which every result records."""
 
+import importlib.metadata
+
 from umbracast.analysis.plausibility import describe_axes
+from umbracast.geo.site import Site
 from umbracast.placement.clamping import has_assumed_ground
 from umbracast.placement.ground import find_ground
 from umbracast.scene.glass_description import describe_glass
@@ -26,3 +29,13 @@ def scene_assumptions(
         "glass": describe_glass(after or scene),
     }
     return {subject: text for subject, text in assumptions.items() if text}
+
+
+def describe_site(site: Site) -> str:
+    """Returns a site's position in words, with the heading of a model that has one."""
+    return f"{site}, y heading {site.heading:g}° from true north" if site.heading else str(site)
+
+
+def made_with() -> dict[str, str]:
+    """Returns the last of a study's assumptions, which names this release."""
+    return {"made_with": f"Umbracast {importlib.metadata.version('umbracast')}"}

@@ -28,16 +28,16 @@ def marches_terrain(scene: Scene, ray_count: int) -> bool:
 
 def clears_terrain(enu: EnuFrame, viewpoint: Viewpoint, points: Floats) -> NDArray[np.bool_]:
     """Whether the line from each point (N, 3) to the viewpoint stays above the terrain, or on it."""
-    raster, terrain = RasterFrame(enu), enu.scene.terrain
-    assert terrain
+    raster = RasterFrame(enu)
     positions = np.add(enu.to_crs(points), (0, 0, raster.tolerance))
     starts = raster.locate(positions)
-    directions, lengths = rays_to(viewpoint, points)
-    steps = np.broadcast_to(directions, points.shape).copy()
-    steps[:, :2] = steps[:, :2] @ raster.cells_from_metres.T
+    lengths: Floats | float
     if (eye := eye_position(viewpoint)) is not None and not getattr(viewpoint, "ortho_height", None):
         # Between two CRSs a long step is not quite linear, so it is taken from its ends.
         steps, lengths = raster.locate(enu.to_crs(np.array([eye]))) - starts, 1 - RAY_END_EPSILON
-    is_buried = positions[:, 2] < terrain.heights_at(raster.to_terrain_crs(positions), top=True)
+    else:
+        direction, lengths = rays_to(viewpoint, points)
+        steps = np.broadcast_to(np.r_[raster.cells_from_metres @ direction[:2], direction[2]], points.shape)
     field = raster.surface_field(with_canopy=True)
-    return are_clear(field, starts, steps, np.broadcast_to(lengths, len(points))) & ~is_buried
+    is_clear = are_clear(field, starts, steps, np.broadcast_to(lengths, len(points)))
+    return is_clear & ~raster.is_buried(positions, with_canopy=True)

@@ -17,6 +17,9 @@ _CORNER_INDICES = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (
 #: A unit vector counts as vertical if its horizontal part is no longer than this.
 _VERTICAL_TOLERANCE = 1e-9
 
+#: Multiples of this, modulo 1, form a low-discrepancy sequence.
+INVERSE_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 def normalize(vectors: ArrayLike) -> Floats:
     """Scales vectors along the last axis to unit length."""
@@ -133,3 +136,8 @@ def round_length(length: float) -> float:
     power = 10.0 ** math.floor(math.log10(length))
     mantissa = min((1, 2, 5, 10), key=lambda candidate: abs(math.log(candidate * power / length)))
     return float(f"{mantissa * power:.3g}")  # Formatting removes the product's rounding error.
+
+
+def signed_degrees(angle: float) -> float:
+    """Wraps an angle to the range from -180 to 180."""
+    return (angle + 180) % 360 - 180

@@ -90,7 +90,7 @@ class Site(Tracked):
     @property
     def _signed_longitude(self) -> float:
         """The longitude, wrapped to the range from -180 to 180."""
-        return (self.longitude + 180) % 360 - 180
+        return vecmath.signed_degrees(self.longitude)
 
     @property
     def zone(self) -> dt.tzinfo:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from umbracast.core.arrays import Floats
+from umbracast.core.vecmath import signed_degrees
 from umbracast.geo.site import Site
 
 SECONDS_PER_DAY = 86_400
@@ -59,8 +60,3 @@ def _refraction(elevation: Floats) -> Floats:
     clamped = np.maximum(elevation, _LOWEST_REFRACTED)
     lift = 0.016935 / np.tan(np.radians(clamped + 10.3 / (clamped + 5.11)))
     return np.where(elevation >= _LOWEST_REFRACTED, lift, 0)
-
-
-def signed_degrees(angle: float) -> float:
-    """Wrap an angle to the range from -180 to 180."""
-    return (angle + 180) % 360 - 180

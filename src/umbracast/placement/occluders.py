@@ -14,10 +14,8 @@ def occluder_bvh(enu: EnuFrame, *, for_light: bool = False, terrain: bool = True
 
     Without `terrain`, the caller is left to test the scene's terrain as a raster.
     """
-    scene, bvh = (
-        enu.scene,
-        scene_bvh(enu.with_full_terrain() if terrain else enu.meshes_only(), for_light=for_light),
-    )
+    scene = enu.scene
+    bvh = scene_bvh(enu.with_full_terrain() if terrain else enu.meshes_only(), for_light=for_light)
     # That BVH is replaced whenever a mesh changes, so as a key it saves a second pass over the meshes.
     key = bvh.caster, scene.ground_level
     if slope := scene.cached(f"slope_of_bvh{for_light}", key, lambda: blocking_slope(scene)):

@@ -93,10 +93,8 @@ class Comparison:
         self, cells: TerrainCells, height: float, cluster: Cluster | None
     ) -> tuple[list[Cells], list[Cells] | None]:
         """Return each band at a height above a terrain's cells, masked where they are not asked about."""
-        before, mask = (
-            cell_sums(self.before, cells, height, self._source, cluster),
-            cells.masked[cells.window],
-        )
+        before = cell_sums(self.before, cells, height, self._source, cluster)
+        mask = cells.masked[cells.window]
         bands = [np.ma.MaskedArray(band, mask) for band in before]
         if not (self._proposal and self.after):
             return bands, None

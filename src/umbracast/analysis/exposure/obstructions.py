@@ -33,7 +33,7 @@ _DEFAULT_NAMES = _CANOPY, "SolitaryVegetationObject"
 _SOLID = -1
 #: Triangulating a cell takes about as long as this many single rays lose by marching, and 280 bytes.
 _RAYS_PER_MESHED_CELL = 100
-_MAX_MESHED_CELLS = 2_000_000
+_MAX_CELLS_WORTH_MESHING = 2_000_000
 #: Rise over run. A point that is raised off a steeper triangle stays so close that it sees through it.
 _MAX_MESHED_GRADIENT = 2.5
 
@@ -74,7 +74,7 @@ class Obstructions:
         terrain = self.scene.terrain
         if self._trees or not (terrain and self.raster):
             return
-        is_small = terrain.heights.size <= min(ray_count / _RAYS_PER_MESHED_CELL, _MAX_MESHED_CELLS)
+        is_small = terrain.heights.size <= min(ray_count / _RAYS_PER_MESHED_CELL, _MAX_CELLS_WORTH_MESHING)
         if is_small and self.raster.steepest_gradient() <= _MAX_MESHED_GRADIENT:
             self.raster = None
 

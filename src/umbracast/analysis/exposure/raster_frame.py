@@ -1,6 +1,7 @@
 """The frame in which a terrain casts shadows without being triangulated: rows, columns and heights."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from umbracast.core.arrays import Floats
 from umbracast.geo import geodesy, geotransform, longitude
@@ -49,15 +50,23 @@ class RasterFrame:
         rises = [np.fmax.reduce(np.abs(np.diff(surface, axis=axis)), None, initial=0) for axis in (0, 1)]
         return float(np.hypot(*(rises / spacings)))
 
-    def to_terrain_crs(self, positions: Floats) -> Floats:
+    def _to_terrain_crs(self, positions: Floats) -> Floats:
         """Return the x and y (N, 2), in the terrain's CRS, of positions in the scene's."""
         middle_x = self._terrain.bounds[:, 0].mean()
         return longitude.reproject_near(positions[:, :2], self._crs, self._terrain_crs, middle_x)
 
     def locate(self, positions: Floats) -> Floats:
         """Convert positions (N, 3) in the scene's CRS to fractional rows and columns, and heights."""
-        cells = geotransform.rowcol_at(self._terrain.transform, self.to_terrain_crs(positions))
+        cells = geotransform.rowcol_at(self._terrain.transform, self._to_terrain_crs(positions))
         return np.column_stack([cells, positions[:, 2] - self._level - self._drop(*cells.T)])
+
+    def is_buried(self, positions: Floats, *, with_canopy: bool) -> NDArray[np.bool_]:
+        """Whether each position (N, 3) in the scene's CRS is under the surface.
+
+        The march cannot tell, since a steep ray may come up through the surface before it crosses any edge.
+        """
+        surface = self._terrain.heights_at(self._to_terrain_crs(positions), top=True, canopy=with_canopy)
+        return np.asarray(positions[:, 2] < surface)
 
     def heights(self, elevations: Floats, rows: slice, columns: slice = slice(None)) -> Floats:
         """Convert the elevations of a window of cells. Equal elevations of a cell give equal heights."""

@@ -10,6 +10,7 @@ from umbracast.analysis.exposure.light_source import LightSource
 from umbracast.analysis.exposure.obstructions import Obstructions, ShadowPass
 from umbracast.analysis.exposure.slopes import cell_normals
 from umbracast.analysis.line_of_sight import closest_hits_enu, validate_points_and_normals
+from umbracast.analysis.sky.dome import dome_directions
 from umbracast.analysis.terrain_cells import TerrainCells
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
@@ -36,10 +37,8 @@ _PROBE_CLEARANCE = 25
 _UNDERSIDE_Z = -0.05
 #: A raster with more cells than this has results in float32.
 _MAX_FLOAT64_CELLS = 1 << 24
-#: Directions about 2° apart that cover the sky, in a golden-angle spiral. A small window spans several.
-_SKY = vecmath.direction_from_angles(
-    np.arange(5000) * 137.508, np.degrees(np.arcsin((np.arange(5000) + 0.5) / 5000))
-)
+#: This many directions over the sky lie about 2° apart, so that a small window spans several.
+_SKY_DIRECTIONS = 5000
 _UP = np.array([0.0, 0, 1])
 
 
@@ -119,17 +118,13 @@ class PointReceivers:
 
     def _tiling(self, shadow_pass: ShadowPass, enu_normals: Floats | None) -> PointTiling:
         """Arrange the points for a pass. There must be at least one."""
-        raster, terrain = self.obstructions.raster, self.obstructions.scene.terrain
+        raster = self.obstructions.raster
         points = self.obstructions.enu.to_enu(self.positions)
         keys, index_mask = sort_points(shadow_pass.casters.meshes, points)
-        if not (raster and terrain):
+        if not raster:
             return PointTiling(keys, index_mask, points, enu_normals)
-        # A steep ray could leave the surface from below before it crosses any of the raster's edges.
-        xy = raster.to_terrain_crs(self.positions)
-        is_buried = self.positions[:, 2] < terrain.heights_at(
-            xy, top=True, canopy=shadow_pass.has_solid_canopy
-        )
-        return PointTiling(keys, index_mask, points, enu_normals, raster.locate(self.positions), ~is_buried)
+        is_open = ~raster.is_buried(self.positions, with_canopy=shadow_pass.has_solid_canopy)
+        return PointTiling(keys, index_mask, points, enu_normals, raster.locate(self.positions), is_open)
 
     def probes(self, rows: Integers) -> Floats:
         """Return positions in the scene's coordinates just in front of some of the points."""
@@ -162,9 +157,8 @@ def _surface_below(obstructions: Obstructions, positions: Floats) -> Floats:
     scene, enu = obstructions.scene, obstructions.enu
     z = np.full(len(positions), np.nan)
     if scene.meshes:
-        z = closest_hits_enu(enu, enu.to_enu(positions), -_UP, np.inf, for_light=True, terrain=False).points[
-            :, 2
-        ]
+        hits = closest_hits_enu(enu, enu.to_enu(positions), -_UP, np.inf, for_light=True, terrain=False)
+        z = hits.points[:, 2]
     if scene.terrain:
         xy = geodesy.reproject(positions[:, :2], scene.crs, scene.terrain_crs)
         z = np.fmax(z, scene.terrain.heights_at(xy, top=True, canopy=False))
@@ -243,6 +237,6 @@ def sees_sky_through_glass(scene: Scene, positions: Floats) -> NDArray[np.bool_]
         sight, touch = (bvh(enu.meshes_only()).caster for bvh in (scene_bvh, physical_bvh))
         if sight is not touch:
             points = np.add(enu.to_enu(positions), (0, 0, CLEARANCE * sight.tolerance))
-            sky = pack_directions(_SKY)
+            sky = pack_directions(dome_directions(_SKY_DIRECTIONS)[0])
             return np.asarray(sight.count_visible(points, None, sky) > touch.count_visible(points, None, sky))
     return np.zeros(len(positions), bool)

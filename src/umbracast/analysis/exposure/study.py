@@ -1,6 +1,5 @@
 """The study that sun hours, sky view and irradiation share: where to ask, and before and after."""
 
-import importlib.metadata
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from umbracast.analysis import face_sampling, sampling, zonal
-from umbracast.analysis.assumptions import scene_assumptions
+from umbracast.analysis.assumptions import made_with, scene_assumptions
 from umbracast.analysis.exposure.comparison import Comparison
 from umbracast.analysis.exposure.light_source import LightSource
 from umbracast.analysis.exposure.proposals import Proposal
@@ -352,7 +351,7 @@ class Study(Generic[Points, Map, Faces, Zones]):
             self.scene, uses_ground=uses_ground and not top, on_top=top, after=self.after
         )
         assumptions |= (comparison.after or comparison.before).assumptions()
-        return assumptions | notes | {"made_with": f"Umbracast {importlib.metadata.version('umbracast')}"}
+        return assumptions | notes | made_with()
 
     def _describe_proposal(self) -> str:
         assert self._proposal

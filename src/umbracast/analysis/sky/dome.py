@@ -1,14 +1,10 @@
 """A quadrature rule for the sky: a lattice of directions over the upper hemisphere."""
 
-import math
-
 import numpy as np
 
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats
-
-#: Multiples of this, modulo 1, form a low-discrepancy sequence.
-INVERSE_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO
 
 
 def dome_directions(

@@ -7,9 +7,10 @@ import numpy as np
 
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import signed_degrees
 from umbracast.errors import InputError, about
 from umbracast.geo.site import Site
-from umbracast.geo.sun_track import SECONDS_PER_DAY, SECONDS_PER_DEGREE, signed_degrees
+from umbracast.geo.sun_track import SECONDS_PER_DAY, SECONDS_PER_DEGREE
 from umbracast.geo.weather import LEAP_DAY, Dates, Weather, calendar_days
 from umbracast.io.weather.reader import load_weather
 from umbracast.scene.scene import Scene

@@ -1,13 +1,12 @@
 """Finds the sky that one point sees, by casting rays on a grid of azimuths and elevations."""
 
-import importlib.metadata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from umbracast.analysis.assumptions import scene_assumptions
+from umbracast.analysis.assumptions import describe_site, made_with, scene_assumptions
 from umbracast.analysis.exposure.obstructions import Obstructions
 from umbracast.analysis.exposure.receivers import PointReceivers, place_points
 from umbracast.analysis.exposure.trees import Trees, as_tree_list
@@ -207,9 +206,8 @@ def _assumptions(
         point += f" in {geodesy.crs_name(scene.crs)}"
     assumptions = {"point": point + ", on the ground" * on_ground, "surface": dome.describe_surface()}
     if site:
-        heading = f", y heading {site.heading:g}° from true north" if site.heading else ""
         june, december = (day_path(site, month).noon for month in (6, 12))
-        assumptions["site"] = f"{site}{heading}"
+        assumptions["site"] = describe_site(site)
         assumptions["solar_noon"] = (
             f"{june:%H:%M} on 21 June and {december:%H:%M} on 21 December in {site.zone}"
         )
@@ -218,4 +216,4 @@ def _assumptions(
     assumptions["horizon"] = "the highest obstacle in front of the surface"
     assumptions["sky_view_factor"] = "cosine-weighted, under an even sky"
     assumptions |= scene_assumptions(scene, uses_ground=on_ground) | obstructions.assumptions()
-    return assumptions | {"made_with": f"Umbracast {importlib.metadata.version('umbracast')}"}
+    return assumptions | made_with()

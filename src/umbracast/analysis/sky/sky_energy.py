@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from umbracast.analysis.assumptions import describe_site
 from umbracast.analysis.sky import atmosphere, local_weather, perez
-from umbracast.analysis.sky.dome import INVERSE_GOLDEN_RATIO, dome_directions
+from umbracast.analysis.sky.dome import dome_directions
 from umbracast.analysis.sky.sun_bins import bin_suns
 from umbracast.core import validate
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO, signed_degrees
 from umbracast.errors import InputError, about
 from umbracast.geo import times
 from umbracast.geo.site import Site
-from umbracast.geo.sun_track import SECONDS_PER_DEGREE, SunTrack, signed_degrees, track_sun
+from umbracast.geo.sun_track import SECONDS_PER_DEGREE, SunTrack, track_sun
 from umbracast.geo.weather import (
     COMMON_YEAR,
     LEAP_DAY,
@@ -215,9 +217,6 @@ class SkyEnergy:
 
     def assumptions(self) -> dict[str, str]:
         """Return the settings as text, for a result to record."""
-        site = str(self.site)
-        if self.site.heading:
-            site += f", y heading {self.site.heading:g}° from true north"
         if self.weather is None:
             weather = (
                 "none: a clear sky every day (Ineichen and Perez, monthly Linke turbidity, "
@@ -233,7 +232,7 @@ class SkyEnergy:
         )
         return {
             "period": self.period,
-            "site": site,
+            "site": describe_site(self.site),
             "weather": weather,
             "sky": skies[self.sky],
             "albedo": f"{self.albedo:g}, {reflection}",

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from umbracast.analysis.sky.dome import INVERSE_GOLDEN_RATIO
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO
 
 #: More suns than this are merged, into this many bins at most.
 MAX_SUNS = 2000

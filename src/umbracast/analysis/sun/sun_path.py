@@ -9,9 +9,10 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from umbracast.analysis.sky.dome import INVERSE_GOLDEN_RATIO
+from umbracast.analysis.assumptions import describe_site
 from umbracast.core import validate, vecmath
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO
 from umbracast.errors import InputError, about
 from umbracast.geo import times
 from umbracast.geo.site import Site
@@ -189,9 +190,6 @@ class SunPath:
 
     def assumptions(self) -> dict[str, str]:
         """Return the settings as text, for a result to record."""
-        site = str(self.site)
-        if self.site.heading:
-            site += f", y heading {self.site.heading:g}° from true north"
         window = "-".join(map(times.format_time_of_day, self.window)) if self.window else "the whole day"
         clock = "apparent solar time" if self.solar_time else "civil time"
         sampling = f"every {self.step:.4g} min"
@@ -199,7 +197,7 @@ class SunPath:
             sampling += ", staggered from day to day"
         return {
             "period": self.period,
-            "site": site,
+            "site": describe_site(self.site),
             "time_zone": str(self.site.zone),
             "window": f"{window}, {clock}",
             "sampling": sampling,

@@ -6,11 +6,11 @@ import numpy as np
 
 from umbracast.core import vecmath
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO
 from umbracast.scene.meshes.mesh import Mesh
 
 #: This many triangles, a box's worth, are taken from each end of every mesh, where the ground often is.
 _END_TRIANGLES = 12
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 #: A triangle that is larger than this share of the others is a rarity, and stands only for itself.
 _RARE_QUANTILE = 0.98
 
@@ -76,5 +76,5 @@ def _pick(total: int, rate: float) -> tuple[Integers, Floats]:
     if count >= inner:
         return np.arange(total), np.ones(total)
     ends = np.arange(-_END_TRIANGLES, _END_TRIANGLES) % total
-    spread = _END_TRIANGLES + (np.arange(count) * _GOLDEN_RATIO % 1 * inner).astype(int)
+    spread = _END_TRIANGLES + (np.arange(count) * INVERSE_GOLDEN_RATIO % 1 * inner).astype(int)
     return np.concatenate([ends, spread]), np.repeat([1, inner / count], [len(ends), count])

@@ -17,9 +17,9 @@ import numpy as np
 
 from umbracast.core import validate
 from umbracast.core.arrays import Floats
+from umbracast.core.vecmath import signed_degrees
 from umbracast.errors import InputError, warn
 from umbracast.geo.site import Site
-from umbracast.geo.sun_track import signed_degrees
 from umbracast.geo.weather import MINUTES_PER_DAY, Weather
 from umbracast.io.files import PathLike, check_size, reading, reporting_damage
 from umbracast.io.weather import closure, epw, gaps, tmy3

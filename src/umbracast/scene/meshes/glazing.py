@@ -8,7 +8,6 @@ A piece is a connected set of triangles, and an assembly is a set of pieces with
 Rooms are found in level sections through each assembly. Lengths are in metres, and z is up.
 """
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,7 @@ import shapely
 from numpy.typing import NDArray
 
 from umbracast.core.arrays import Floats, Integers
+from umbracast.core.vecmath import INVERSE_GOLDEN_RATIO
 from umbracast.scene.meshes import topology
 
 #: A narrower gap between two pieces is a mullion, a column or a slab's edge. A room is wider than this.
@@ -32,7 +32,6 @@ _MAX_LEVELS = 12
 _LEVEL_STEP = 0.25
 #: Sections keep this far from an assembly's top and bottom.
 _SECTION_MARGIN = 0.01
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 #: A closed piece is a body, not a sheet, if its thickness is over this fraction of its breadth.
 _MAX_SHEET_THICKNESS = 0.15
 #: Square metres in plan. A larger piece is land or water, not a pane.
@@ -144,7 +143,7 @@ class Glazing:
         bottom = self._low[assembly, 2].min()
         spare_height = self._high[assembly, 2].max() - bottom - _ROOM_HEIGHT
         # Levels follow the golden ratio, so that they cannot all fall on evenly spaced slabs or transoms.
-        steps = np.arange(min(_MAX_LEVELS, 1 + int(spare_height / _LEVEL_STEP))) * _GOLDEN_RATIO % 1
+        steps = np.arange(min(_MAX_LEVELS, 1 + int(spare_height / _LEVEL_STEP))) * INVERSE_GOLDEN_RATIO % 1
         rises = np.linspace(_SECTION_MARGIN, _ROOM_HEIGHT - _SECTION_MARGIN, 3)
         for level in bottom + spare_height * np.sort(steps):
             rooms, walls = _glazed_rooms(corners, level + rises[0])
